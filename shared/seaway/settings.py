@@ -1,0 +1,117 @@
+"""Settings of a cluster: defaults, then `seaway.yaml`, then `SEAWAY_*` environment variables."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from seaway.errors import BadInput
+
+_PREFIX = "SEAWAY_"
+
+
+def _user_folder(variable: str, fallback: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / fallback) / "seaway"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    home: Path = Field(
+        default_factory=lambda: _user_folder("XDG_DATA_HOME", ".local/share"),
+        description="Holds the local cluster's data, key and logs.",
+    )
+    downloads: Path = Field(
+        default_factory=lambda: _user_folder("XDG_CACHE_HOME", ".cache"),
+        description="Holds fetched jars and programs, for all homes.",
+    )
+    cluster: str = Field("seaway", pattern=r"^[A-Za-z0-9_-]{1,40}$", description="The prefix of every topic.")
+    kafka: str | None = Field(None, description="Bootstrap servers. Unset means the local cluster's broker.")
+    replicas: int = Field(1, ge=1, description="Replicas of each topic that Seaway creates.")
+    partitions: int = Field(4, ge=1, description="Partitions of the control topics, fixed when they are created.")
+    instance: str | None = Field(None, description="A name, unique per service, that a restarted process keeps.")
+    spark_master: str | None = Field(None, description="Spark's master. Unset means local mode.")
+    spark: dict[str, str] = Field(default_factory=dict, description="Spark settings, passed through.")
+    copy_tasks: int = Field(
+        default_factory=lambda: min(os.cpu_count() or 2, 8), ge=1, description="Splits that a worker copies at once."
+    )
+    checkpoint_path: Path | None = Field(None, description="Holds manifests. Unset means `checkpoints` in the home.")
+    cache_grace_s: float = Field(3600, ge=0, description="How long the cache keeps changes that every job has applied.")
+    maven_mirror: str = Field("https://repo.maven.apache.org/maven2", description="Where jars come from.")
+    conda_mirror: str = Field(
+        "https://conda.anaconda.org/conda-forge", description="Where a JDK and the demo's PostgreSQL come from."
+    )
+
+    @field_validator("home", "downloads", "checkpoint_path")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @field_validator("spark", mode="before")
+    @classmethod
+    def _as_text(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values.items()}
+
+    @classmethod
+    def load(cls) -> "Settings":
+        values = _read_file()
+        for name in cls.model_fields:
+            if text := os.environ.get(_PREFIX + name.upper()):
+                values[name] = _parse_yaml(text, "SEAWAY_SPARK") if name == "spark" else text
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            raise BadInput(
+                f"The setting {name!r} is not valid: {first['msg']}.",
+                f"Correct it in seaway.yaml or in {_PREFIX}{name.upper()}.",
+            ) from None
+
+    def environment(self) -> dict[str, str]:
+        """Variables that make a child process load these same settings, wherever it runs."""
+        values = self.model_dump(mode="json", exclude_none=True)
+        return {_PREFIX + name.upper(): v if isinstance(v, str) else json.dumps(v) for name, v in values.items()}
+
+    @property
+    def local_broker_file(self) -> Path:
+        """Holds `host:port` of the local broker, which stays the same across its restarts."""
+        return self.home / "broker.address"
+
+    def bootstrap_servers(self) -> str:
+        if self.kafka:
+            return self.kafka
+        try:
+            return self.local_broker_file.read_text().strip()
+        except FileNotFoundError:
+            raise BadInput(
+                f"No cluster is running in {self.home}.", "Run `seaway up`, or set SEAWAY_KAFKA to your brokers."
+            ) from None
+
+
+def _read_file() -> dict[str, Any]:
+    named = os.environ.get("SEAWAY_CONFIG")
+    path = Path(named or "seaway.yaml")
+    if not path.is_file():
+        if named:
+            raise BadInput(f"SEAWAY_CONFIG names {path}, which is not a file.", "Correct the path or unset it.")
+        return {}
+    return {str(name).replace("-", "_").lower(): v for name, v in _parse_yaml(path.read_bytes(), str(path)).items()}
+
+
+def _parse_yaml(text: str | bytes, origin: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        values = yaml.safe_load(text) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise BadInput(f"{origin} is not valid YAML{where}.", "Write one `name: value` per line, in UTF-8.") from None
+    if not isinstance(values, dict):
+        raise BadInput(f"{origin} does not hold settings.", "Write one `name: value` per line.")
+    return values
