@@ -1,0 +1,32 @@
+"""The jars that `jars.lock` pins, fetched from a Maven repository on first use."""
+
+from pathlib import Path
+
+from seaway.runtime.downloads import Download, fetch
+from seaway.settings import Settings
+
+LOCK_FILE = Path(__file__).with_name("jars.lock")
+
+
+def kafka_jars(settings: Settings) -> list[Path]:
+    """The broker's class path."""
+    return _jars(settings, "kafka", "Apache Kafka")
+
+
+def spark_kafka_jars(settings: Settings) -> list[Path]:
+    """What Spark lacks to read from Kafka."""
+    return _jars(settings, "spark-kafka", "Spark's Kafka source")
+
+
+def _jars(settings: Settings, wanted_set: str, title: str) -> list[Path]:
+    folder = settings.downloads / "jars"
+    downloads = []
+    for line in LOCK_FILE.read_text().splitlines():
+        if line.startswith(f"{wanted_set} "):
+            _, coordinates, size, sha256 = line.split()
+            group, artifact, version = coordinates.split(":")
+            name = f"{artifact}-{version}.jar"
+            url = "/".join([settings.maven_mirror.rstrip("/"), *group.split("."), artifact, version, name])
+            downloads.append(Download(url, folder / name, int(size), sha256))
+    fetch(downloads, folder, title, "SEAWAY_MAVEN_MIRROR")
+    return [download.path for download in downloads]
