@@ -1,0 +1,147 @@
+"""A single-node Apache Kafka in KRaft mode, on loopback."""
+
+import base64
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import uuid
+from pathlib import Path
+
+from seaway.errors import NeedsOperator
+from seaway.runtime import logs, processes
+from seaway.runtime.files import write_atomically
+from seaway.runtime.layout import BROKER, Layout
+from seaway.runtime.ports import LOOPBACK, free_port, is_free
+from seaway.runtime.supervisor import Program
+from seaway.settings import Settings
+
+_JVM_OPTIONS = (
+    "-Xms48m",
+    "-Xmx256m",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-XX:-UsePerfData",
+    "-Djava.awt.headless=true",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+    "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss",
+)
+
+# Options meant for other programs could open a JMX port or name a second garbage collector.
+_FOREIGN_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+
+_PROPERTIES = """\
+# Written anew at every start.
+process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://{client},CONTROLLER://{controller}
+advertised.listeners=PLAINTEXT://{client}
+controller.listener.names=CONTROLLER
+# A static quorum keeps the controller's port out of the data.
+controller.quorum.voters=1@{controller}
+log.dirs={data}
+auto.create.topics.enable=false
+
+# With no replica, only the disk makes an acknowledged write durable.
+log.flush.interval.messages=1
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+offsets.topic.segment.bytes=8388608
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+transaction.state.log.segment.bytes=8388608
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
+share.coordinator.state.topic.num.partitions=1
+
+# Trimming frees whole segments only.
+log.segment.bytes=67108864
+log.index.size.max.bytes=1048576
+log.retention.check.interval.ms=30000
+
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+# A killed broker cannot register again until its old session has expired.
+broker.session.timeout.ms=3000
+broker.heartbeat.interval.ms=250
+# Spares an idle broker two fsyncs a second.
+metadata.max.idle.interval.ms=0
+
+log.cleaner.dedupe.buffer.size=8388608
+num.network.threads=2
+num.io.threads=4
+background.threads=2
+group.coordinator.threads=1
+"""
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        self._layout = Layout(settings.home)
+        self._folder = self._layout.broker
+        self._address_file = settings.local_broker_file
+
+    def prepare(self, java_home: Path, jars: list[Path]) -> Program:
+        """Settles the ports and formats the storage if it is new. The broker must not be running."""
+        self._folder.mkdir(exist_ok=True)
+        client, controller = (f"{LOOPBACK}:{port}" for port in self._choose_ports())
+        java = [str(java_home / "bin" / "java"), *_JVM_OPTIONS]
+        environment = {name: "" for name in _FOREIGN_OPTIONS if name in os.environ}
+        environment |= {"CLASSPATH": os.pathsep.join(map(str, jars)), "MALLOC_ARENA_MAX": "2"}
+        properties = self._folder / "server.properties"
+        # Paths are relative to the broker's folder: Kafka would split a home with a comma in its name.
+        if not (self._folder / "data").exists():
+            draft = self._folder / "data.part"
+            shutil.rmtree(draft, ignore_errors=True)
+            properties.write_text(_PROPERTIES.format(client=client, controller=controller, data=draft.name))
+            self._format(java, environment, properties)
+            draft.rename(self._folder / "data")
+        properties.write_text(_PROPERTIES.format(client=client, controller=controller, data="data"))
+        write_atomically(self._address_file, client + "\n")
+        return Program(BROKER, [*java, "kafka.Kafka", properties.name], str(self._folder), environment)
+
+    def answers(self) -> bool:
+        """Kafka serves its first request only once it has recovered its logs and registered."""
+        api_versions = struct.pack(">ihhih", 10, 18, 0, 1, 0)
+        try:
+            port = int(self._address_file.read_text().rpartition(":")[2])
+            with socket.create_connection((LOOPBACK, port), timeout=1) as connection:
+                connection.sendall(api_versions)
+                return connection.recv(1 << 16)[4:10] == struct.pack(">ih", 1, 0)
+        except (OSError, ValueError):
+            return False
+
+    def _choose_ports(self) -> list[int]:
+        file = self._folder / "ports"
+        try:
+            client, controller = map(int, file.read_text().split())
+        except (FileNotFoundError, ValueError):
+            client = controller = 0
+        if not (client and is_free(client)):
+            client = free_port(besides=[controller])
+        if not (controller and is_free(controller)):
+            controller = free_port(besides=[client])
+        write_atomically(file, f"{client} {controller}\n")
+        return [client, controller]
+
+    def _format(self, java: list[str], environment: dict[str, str], properties: Path) -> None:
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        log = self._layout.log(BROKER)
+        with log.open("ab") as output:
+            tool = subprocess.run(
+                [*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", properties.name],
+                cwd=self._folder,
+                env=os.environ | environment | processes.mark(self._layout.home, BROKER),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        if tool.returncode:
+            raise NeedsOperator(
+                f"Kafka could not format its storage. Its log ends:\n{logs.tail(log)}\n", f"See {log} for the cause."
+            )

@@ -1,0 +1,182 @@
+"""Starting and stopping the cluster of one home."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from seaway.errors import BadInput, NeedsOperator
+from seaway.runtime import logs, processes
+from seaway.runtime.broker import Broker
+from seaway.runtime.files import locked
+from seaway.runtime.jars import kafka_jars, spark_kafka_jars
+from seaway.runtime.java import java_home
+from seaway.runtime.layout import BROKER, SUPERVISOR, Layout
+from seaway.runtime.supervisor import Program, State
+from seaway.settings import Settings
+
+SERVICES = ("coordinator", "catalog", "checkpoint", "capture", "worker")
+
+_START_TIMEOUT_S = 180
+_MAX_FAILURES = 3
+
+
+class LocalCluster:
+    """A handle on a home's cluster. Any number of processes may hold one.
+
+    `services` maps names to commands, in place of Seaway's own. Each must create SEAWAY_READY_FILE once it is ready.
+    """
+
+    def __init__(self, settings: Settings, services: Mapping[str, Sequence[str]] | None = None) -> None:
+        if services is None:
+            services = {name: [sys.executable, "-P", "-m", "seaway", "service", name] for name in SERVICES}
+        self._settings = settings
+        self._services = services
+        self._layout = Layout(settings.home)
+        self._broker = Broker(settings)
+
+    def is_running(self) -> bool:
+        """True while the supervisor lives, even if it is restarting something."""
+        return SUPERVISOR in self.pids()
+
+    def is_detached(self) -> bool:
+        """True if the cluster is running and is meant to outlive the process that started it."""
+        return self.is_running() and self._layout.detached.exists()
+
+    def pids(self) -> dict[str, int]:
+        """The processes that are alive now, by name."""
+        recorded = State.read(self._layout).pids
+        return {name: pid for name, pid in recorded.items() if processes.is_marked(pid, self._layout.home, name)}
+
+    def log_file(self, name: str) -> Path:
+        return self._layout.log(name)
+
+    def start(self, detached: bool = True) -> None:
+        """Returns once the broker and every service are ready. A cluster that is not detached ends with this process.
+
+        A failure or an interrupt stops what this call started, but never a cluster that was running before it.
+        """
+        self._create_home()
+        with locked(self._layout.lock):
+            if not (self.is_running() and self._wait_until_ready(self.is_running)):
+                try:
+                    self._launch()
+                except BaseException:
+                    processes.shut_down(self._layout.home)
+                    raise
+            # Only now, so that a caller killed during the start takes the cluster with it.
+            if detached:
+                self.detach()
+
+    def detach(self) -> None:
+        """Lets a running cluster outlive the process that started it."""
+        if self.is_running():
+            self._layout.detached.touch()
+
+    def stop(self) -> bool:
+        """Ends the services, the broker and all their descendants. False if nothing was running."""
+        if not self._layout.lock.exists():
+            return processes.shut_down(self._layout.home)
+        with locked(self._layout.lock):
+            return processes.shut_down(self._layout.home)
+
+    def erase(self) -> None:
+        """Removes the topics and checkpoints of a stopped cluster. Its logs and key stay."""
+        if not self._layout.home.is_dir():
+            return
+        with locked(self._layout.lock):
+            if processes.find(self._layout.home, lambda _: True):
+                raise BadInput(f"The cluster in {self._layout.home} is running.", "Run `seaway down` first.")
+            # Renamed first: half of a broker's data is worse than all or none.
+            trash = self._layout.home / "erased"
+            shutil.rmtree(trash, ignore_errors=True)
+            trash.mkdir(exist_ok=True)
+            for folder in (self._layout.broker, self._layout.checkpoints):
+                if folder.exists():
+                    folder.rename(trash / folder.name)
+            self._settings.local_broker_file.unlink(missing_ok=True)
+            shutil.rmtree(trash)
+
+    def _create_home(self) -> None:
+        try:
+            self._layout.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._layout.logs.mkdir(mode=0o700, exist_ok=True)
+            self._layout.lock.touch()
+        except OSError as error:
+            raise BadInput(
+                f"Cannot use {self._layout.home} as the home: {error.strerror}.",
+                "Set SEAWAY_HOME to a folder that you can write to.",
+            ) from None
+
+    def _launch(self) -> None:
+        layout = self._layout
+        java = java_home(self._settings)
+        jars = kafka_jars(self._settings)
+        spark_kafka_jars(self._settings)  # For the worker, whose progress bar nobody would see.
+
+        processes.shut_down(layout.home)  # Whatever a killed supervisor left behind.
+        shutil.rmtree(layout.run, ignore_errors=True)
+        layout.run.mkdir(mode=0o700)
+        plan = [self._broker.prepare(java, jars)] + [
+            Program(name, list(command), str(layout.home), {"SEAWAY_READY_FILE": str(layout.ready(name))})
+            for name, command in self._services.items()
+        ]
+        layout.plan.write_text(json.dumps([asdict(program) for program in plan]))
+
+        with layout.log(SUPERVISOR).open("ab") as output:
+            supervisor = subprocess.Popen(
+                [sys.executable, "-P", "-m", "seaway.runtime.supervisor", layout.home, str(os.getpid())],
+                cwd=layout.home,
+                env=self._environment(java),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        reaper = threading.Thread(target=supervisor.wait, name="supervisor-reaper", daemon=True)
+        reaper.start()
+        if not self._wait_until_ready(reaper.is_alive):
+            raise self._failure(SUPERVISOR, "ended during the start")
+
+    def _environment(self, java: Path) -> dict[str, str]:
+        # These settings are complete, so nothing that the caller inherited may add to them.
+        replaced = {f"SEAWAY_{name.upper()}" for name in (*Settings.model_fields, "config")}
+        return (
+            {name: value for name, value in os.environ.items() if name not in replaced}
+            | self._settings.environment()
+            | {"SEAWAY_INSTANCE": "local", "JAVA_HOME": str(java), "PYTHONUNBUFFERED": "1"}
+            | processes.mark(self._layout.home, SUPERVISOR)
+        )
+
+    def _wait_until_ready(self, supervisor_lives: Callable[[], bool]) -> bool:
+        """False if the supervisor ended first."""
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while supervisor_lives():
+            failures = State.read(self._layout).failures
+            alive = self.pids()
+            waiting = [name for name in failures or [SUPERVISOR] if not (name in alive and self._is_ready(name))]
+            if not waiting:
+                return True
+            if failing := [name for name in waiting if failures.get(name, 0) >= _MAX_FAILURES]:
+                # Services can fail for want of a broker, so its own trouble comes first.
+                raise self._failure(BROKER if BROKER in waiting and failures[BROKER] else failing[0], "keeps exiting")
+            if time.monotonic() > deadline:
+                raise self._failure(waiting[0], f"was not ready within {_START_TIMEOUT_S} s")
+            time.sleep(0.05)
+        return False
+
+    def _is_ready(self, name: str) -> bool:
+        return self._broker.answers() if name == BROKER else self._layout.ready(name).exists()
+
+    def _failure(self, name: str, what: str) -> NeedsOperator:
+        log = self._layout.log(name)
+        return NeedsOperator(
+            f"The {name} {what}. Its log ends:\n{logs.tail(log)}\n",
+            f"Remove the cause shown in {log}, then run `seaway up`.",
+        )
