@@ -67,7 +67,7 @@ log.retention.check.interval.ms=30000
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 # A killed broker cannot register again until its old session has expired.
-broker.session.timeout.ms=3000
+broker.session.timeout.ms=2000
 broker.heartbeat.interval.ms=250
 # Spares an idle broker two fsyncs a second.
 metadata.max.idle.interval.ms=0
