@@ -1,0 +1,36 @@
+from seaway.bus import codec
+from seaway.bus.admin import Admin
+from seaway.bus.member import serve_assignments
+from seaway.bus.publisher import Publisher
+from seaway.bus.reader import TopicReader
+from seaway.bus.topics import Topic
+from seaway.model.messages import Assignment, Role, Trigger
+from seaway.process import patiently, start_vital_thread
+from seaway.settings import Settings
+from seaway_capture.source_capture import SourceCapture
+
+
+def run(settings: Settings) -> None:
+    admin = Admin(settings)
+    admin.join_cluster()
+    publisher = Publisher(settings)
+    captures: dict[str, SourceCapture] = {}
+    checkpoints = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True))
+
+    def pass_on_triggers() -> None:
+        while True:
+            entry = checkpoints.poll(1)
+            if entry and entry.value and (capture := captures.get(f"capture/{entry.key}")):
+                trigger = codec.decode(entry.value, Trigger)
+                capture.triggers.put(trigger)
+
+    def on_assignment(unit: str, assignment: Assignment | None, _epoch: int) -> None:
+        if assignment is None or assignment.capture is None:
+            captures.pop(unit).stop()
+        elif unit in captures:
+            captures[unit].update(assignment.capture)
+        else:
+            captures[unit] = SourceCapture(settings, admin, publisher, assignment.capture)
+
+    start_vital_thread("triggers", pass_on_triggers)
+    serve_assignments(settings, publisher, Role.CAPTURE, on_assignment)

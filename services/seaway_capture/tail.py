@@ -1,0 +1,137 @@
+"""One unbroken stretch of reading a log into its cache."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from seaway.connectors.protocols import Log, LogSource
+from seaway.errors import SeawayError, Transient
+from seaway.model.base import Problem
+from seaway.model.frames import Barrier, TableChange
+from seaway.model.messages import Result, Trigger
+from seaway.model.plans import Interest, Reader
+from seaway.model.tables import TableSchema
+from seaway_capture.cache_writer import CacheWriter
+from seaway_capture.readers import Readers
+
+_HEARTBEAT_INTERVAL_S = 1
+_KEEP_ALIVE_INTERVAL_S = 1
+_INSPECTION_INTERVAL_S = 5
+_RETRY_READERS_AFTER_S = 3
+_RETAINED_STEP_BYTES = 1 << 20  # Smaller movements are not worth a report to every job.
+
+
+class Tail:
+    def __init__(
+        self, source: LogSource, log: Log, cache: CacheWriter, readers: Readers, triggers: queue.SimpleQueue[Trigger]
+    ) -> None:
+        self._source, self._log, self._cache, self._readers, self._triggers = source, log, cache, readers, triggers
+        self._pending: list[tuple[str | None, Barrier]] = []  # Each waits for the log to reach a horizon.
+        self._announced: set[TableChange] = set()
+        self._written_at = self._inspect_at = self._serve_readers_at = 0.0
+
+    def run(self, wanted: Callable[[], bool]) -> None:
+        with self._keeping_alive():
+            while wanted():
+                self._serve_readers()
+                self._take_triggers()
+                if packets := self._log.poll():
+                    self._cache.append(packets)
+                    self._acknowledge()
+                self._mark_position()
+
+    def _acknowledge(self) -> None:
+        """Only after the write: the source may now discard this part of its log."""
+        self._log.acknowledge(self._cache.last.position)
+        self._written_at = time.monotonic()
+
+    def _mark_position(self) -> None:
+        last = self._cache.last
+        position = self._log.idle_position() or last.position
+        if position.open_transaction:
+            return
+        while self._pending:
+            horizon, barrier = self._pending[0]
+            if horizon and not self._source.has_reached(position.boundary, horizon):
+                break
+            self._cache.mark(position, barrier)
+            self._acknowledge()
+            self._pending.pop(0)
+        if position != self._cache.last.position and time.monotonic() - self._written_at >= _HEARTBEAT_INTERVAL_S:
+            self._cache.mark(position)
+            self._acknowledge()
+
+    def _take_triggers(self) -> None:
+        triggers = [self._triggers.get() for _ in range(self._triggers.qsize())]
+        flushes = {pipeline: flush for trigger in triggers for pipeline, flush in trigger.flushes.items()}
+        changes = self._inspect() if flushes or time.monotonic() >= self._inspect_at else ()
+        if flushes or not self._announced.issuperset(changes) or (triggers and not self._pending):
+            number = max((trigger.barrier for trigger in triggers), default=0)
+            # What was committed before a flush, or before a change of schema, must come before its barrier.
+            horizon = self._source.horizon() if flushes or changes else None
+            self._pending.append((horizon, Barrier(number=number, flushes=flushes, changes=changes)))
+            self._announced.update(changes)
+
+    def _inspect(self) -> tuple[TableChange, ...]:
+        """Finds what the log does not show: a dropped table, a column dropped and added again."""
+        self._inspect_at = time.monotonic() + _INSPECTION_INTERVAL_S
+        self._cache.verify_topic()
+        reading = self._readers.having(Interest.READING)
+        tables = {(entry.table.id, entry.table.version): entry.table for reader in reading for entry in reader.tables}
+        causes = dict(zip(tables, self._log.changed_tables(list(tables.values())), strict=True))
+        if any(causes.values()):
+            with contextlib.suppress(Transient):  # The table is locked; the next inspection tries again.
+                self._log.keep_only(_tables_of(self._readers.staying()))
+        retained = self._log.retained_bytes()
+        rounded = retained and round(retained / _RETAINED_STEP_BYTES) * _RETAINED_STEP_BYTES
+        self._readers.tell(reading, Result.WORKING, retained_bytes=rounded)
+        return tuple(
+            TableChange(pipeline=reader.pipeline, table_id=entry.table.id, generation=entry.generation, cause=cause)
+            for reader in reading
+            for entry in reader.tables
+            if (cause := causes[entry.table.id, entry.table.version])
+        )
+
+    def _serve_readers(self) -> None:
+        waiting = self._readers.unanswered(Interest.JOINING) + self._readers.unanswered(Interest.LEAVING)
+        if not waiting or time.monotonic() < self._serve_readers_at or not self._readers.staying():
+            return
+        # Publishing a table again must not hide from other readers that it was missing for a while.
+        self._inspect_at = 0
+        self._take_triggers()
+        for reader in waiting:
+            try:
+                if reader.interest is Interest.JOINING:
+                    self._log.publish(_tables_of([reader]))
+                self._log.keep_only(_tables_of(self._readers.staying()))
+                self._readers.tell([reader], Result.DONE)
+            except Transient as error:
+                self._readers.tell([reader], Result.WORKING, Problem.of(error))
+                self._serve_readers_at = time.monotonic() + _RETRY_READERS_AFTER_S
+            except SeawayError as error:
+                result = Result.FAILED if reader.interest is Interest.JOINING else Result.DONE
+                self._readers.tell([reader], result, Problem.of(error))
+
+    @contextlib.contextmanager
+    def _keeping_alive(self) -> Iterator[None]:
+        """Answers the source while this thread waits for Kafka, so that it does not hang up and start over."""
+        done = threading.Event()
+
+        def answer() -> None:
+            with contextlib.suppress(SeawayError):  # Reading finds the same error.
+                while not done.wait(_KEEP_ALIVE_INTERVAL_S):
+                    self._log.acknowledge(self._cache.last.position)
+
+        thread = threading.Thread(target=answer, name="keep-alive", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+def _tables_of(readers: list[Reader]) -> list[TableSchema]:
+    return list({entry.table.id: entry.table for reader in readers for entry in reader.tables}.values())

@@ -1,0 +1,85 @@
+"""What each command does to a job. A refusal raises BadInput and changes nothing."""
+
+import json
+from collections.abc import Callable
+
+from seaway.errors import BadInput
+from seaway.jobs.definition import read_job
+from seaway.jobs.patterns import select_tables
+from seaway.model.base import digest
+from seaway.model.plans import PipelinePlan
+from seaway.model.public import Command, CommandType, JobState
+from seaway.settings import Settings
+from seaway_coordinator import lifecycle
+from seaway_coordinator.state import Job, Pipeline, Stage
+
+
+def submit(job: Job | None, command: Command, cluster_id: str, settings: Settings, now: float) -> Job:
+    definition = read_job(json.loads(command.job or "{}"))
+    if job and job.unfinished:
+        if job.fingerprint == definition.fingerprint:
+            _refuse_if_ending(job, command)
+            plans = definition.pipelines(job.id, command.name, cluster_id, settings)
+            return job.but(pipelines=tuple(map(_run_again, job.pipelines, plans)))
+        if job.streaming or job.state is not JobState.FAILED:
+            raise BadInput(
+                f"A different job is named {command.name!r}, and is {job.state}.",
+                "Choose another name, or delete that job first.",
+            )
+    job_id = digest(cluster_id, command.name, command.id, now)
+    plans = definition.pipelines(job_id, command.name, cluster_id, settings)
+    pipelines = tuple(lifecycle.enter(Pipeline(plan=plan), Stage.LOOKUP) for plan in plans)
+    return Job(id=job_id, fingerprint=definition.fingerprint, submitted_ms=int(now * 1000), pipelines=pipelines)
+
+
+def operate(job: Job | None, command: Command, version: int) -> Job:
+    if job is None:
+        raise BadInput(f"There is no job named {command.name!r}.", "`seaway jobs` lists them.")
+    match command.type:
+        case CommandType.DELETE:
+            return _cancel(job, command).but(deleting=True)
+        case CommandType.CANCEL:
+            if job.state is not JobState.CANCELED and not job.unfinished:
+                _refuse_if_ending(job, command)
+            return _cancel(job, command)
+        case CommandType.FLUSH:
+            return job.but(flush=version)
+    _refuse_if_ending(job, command)
+    if command.type is CommandType.RESYNC:
+        return _resync(job, command.tables)
+    return _each(job, lifecycle.pause if command.type is CommandType.PAUSE else lifecycle.resume)
+
+
+def _run_again(pipeline: Pipeline, plan: PipelinePlan) -> Pipeline:
+    """Takes over new passwords, unless the old ones are working."""
+    changed = (plan.source, plan.sink) != (pipeline.plan.source, pipeline.plan.sink)
+    if changed and (pipeline.stage is Stage.HELD or pipeline.problem or pipeline.source_problem):
+        pipeline = pipeline.but(plan=pipeline.plan.but(source=plan.source, sink=plan.sink))
+        if pipeline.stage not in lifecycle.ENDING:
+            return lifecycle.enter(pipeline, pipeline.resume_at)
+    return lifecycle.resume(pipeline)
+
+
+def _cancel(job: Job, command: Command) -> Job:
+    return _each(job, lambda pipeline: lifecycle.end(pipeline, JobState.CANCELED, command.force))
+
+
+def _resync(job: Job, patterns: tuple[str, ...]) -> Job:
+    if not patterns:
+        return _each(job, lambda pipeline: lifecycle.resync(pipeline, None))
+    known = [entry.table for pipeline in job.pipelines for entry in pipeline.plan.tables]
+    names = {table.full_name for table in select_tables(known, patterns)}
+    return _each(
+        job, lambda p: lifecycle.resync(p, tuple(e.table.full_name for e in p.plan.tables if e.table.full_name in names))
+    )
+
+
+def _refuse_if_ending(job: Job, command: Command) -> None:
+    if all(pipeline.stage in lifecycle.ENDING for pipeline in job.pipelines):
+        if job.unfinished:
+            raise BadInput(f"The job {command.name!r} is ending.", "Wait until it has ended, then submit it again.")
+        raise BadInput(f"The job {command.name!r} has ended as {job.state}.", "Submit it again to run it anew.")
+
+
+def _each(job: Job, step: Callable[[Pipeline], Pipeline]) -> Job:
+    return job.but(pipelines=tuple(map(step, job.pipelines)))

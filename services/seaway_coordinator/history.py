@@ -1,0 +1,37 @@
+"""The events that tell how a job changed."""
+
+from collections.abc import Iterator
+
+from seaway.model.base import Problem
+from seaway.model.public import Event, EventType
+from seaway_coordinator.state import Job, Pipeline
+
+
+def events_between(before: Job | None, after: Job | None, template: Event) -> Iterator[Event]:
+    if after is None:
+        if before:
+            yield template.but(type=EventType.DELETED, job_id=before.id, message="The job is deleted.")
+        return
+    earlier = before if before and before.id == after.id else None
+    template = template.but(job_id=after.id, state=after.state)
+    for index, pipeline in enumerate(after.pipelines):
+        yield from _pipeline_events(earlier.pipelines[index] if earlier else None, pipeline, template)
+    if earlier is None or earlier.state is not after.state:
+        yield template.but(type=EventType.STATE, message=f"The job is {after.state}.")
+
+
+def _pipeline_events(before: Pipeline | None, after: Pipeline, template: Event) -> Iterator[Event]:
+    known = (before.problem, before.source_problem) if before else ()
+    for problem in (after.problem, after.source_problem):
+        if problem and problem not in known:
+            yield _about(problem, template)
+    phases = {table.name: table.state for table in before.tables} if before else {}
+    for table in after.tables:
+        if table.name in phases and phases[table.name] is not table.state:
+            yield template.but(type=EventType.TABLE, message=f"{table.name} is {table.state}.")
+            if table.problem:
+                yield _about(table.problem, template)
+
+
+def _about(problem: Problem, template: Event) -> Event:
+    return template.but(type=EventType.PROBLEM, message=problem.cause, fix=problem.fix)

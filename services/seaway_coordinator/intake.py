@@ -1,0 +1,85 @@
+"""Reads the public command topic, where anything may arrive, and re-keys what is well-formed."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from seaway.bus import codec
+from seaway.bus.topics import Topic
+from seaway.control.machine import Decision, Machine
+from seaway.errors import BadInput
+from seaway.jobs.definition import MAX_JOB_BYTES, Env, load_json
+from seaway.jobs.options import first_mistake
+from seaway.jobs.sealing import seal_job
+from seaway.model.base import Message
+from seaway.model.messages import KeyedCommand
+from seaway.model.public import MAX_NAME_LENGTH, Command, CommandType, Event, EventType
+from seaway.settings import Settings
+
+_SHAPE = 'Send {"id": "c1", "type": "pause", "name": "orders"}; a submit also has "job".'
+
+
+class Intake(Machine[Message]):
+    inbox = Topic.COMMANDS
+    tick_s = 60
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def handle(self, states: Mapping[str, Message], key: str, message: bytes | None, now: float) -> Decision[Message]:
+        decision: Decision[Message] = Decision()
+        data = message or b""
+        is_json = not data.startswith(codec.MARKER)
+        fields: dict[str, Any] = {}
+        try:
+            fields = load_json(data, "command") if is_json else _avro_fields(data)
+            command = self._command(fields)
+            decision.send(Topic.COORDINATOR_INBOX, command.name, KeyedCommand(command=command, reply_in_json=is_json))
+        except BadInput as error:
+            name = _label(fields.get("name")) or ""
+            rejection = Event(
+                type=EventType.REJECTED,
+                time_ms=int(now * 1000),
+                command_id=_label(fields.get("id")),
+                name=name,
+                message=error.cause,
+                fix=error.fix,
+            )
+            decision.send(Topic.EVENTS, name, rejection, as_json=is_json)
+        return decision
+
+    def _command(self, fields: dict[str, Any]) -> Command:
+        values = {name: value for name, value in fields.items() if value is not None}
+        if isinstance(values.get("type"), str):
+            values["type"] = values["type"].lower()
+        if type(values.get("id")) is int:
+            values["id"] = str(values["id"])
+        job = values.pop("job", None)
+        try:
+            command = Command.model_validate(values)
+        except ValidationError as error:
+            raise BadInput(f"The command is malformed: {first_mistake(error)}.", _SHAPE) from None
+        if command.type is CommandType.SUBMIT:
+            job = load_json(job, "job") if isinstance(job, str) else job
+            if not isinstance(job, dict):
+                raise BadInput("A submit needs a job, as a JSON object.", _SHAPE)
+            name = command.name or Env.parse(job.get("env") or {}, "env").name
+            command = command.but(name=name, job=json.dumps(seal_job(job, self._settings), ensure_ascii=False))
+        if not command.name.strip() or not command.name.isprintable() or len(command.name) > MAX_NAME_LENGTH:
+            raise BadInput(f"A command needs a job's name, of up to {MAX_NAME_LENGTH} printable characters.", _SHAPE)
+        return command
+
+
+def _avro_fields(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_JOB_BYTES:
+        raise BadInput(f"The command is larger than {MAX_JOB_BYTES >> 10} KiB.", "Name tables by pattern.")
+    try:
+        return codec.decode_fields(data, Command)[1]
+    except codec.Undecodable as error:
+        raise BadInput(f"The command cannot be read: {error}.", "Encode it with schemas/command.avsc.") from None
+
+
+def _label(value: object) -> str | None:
+    return str(value)[:MAX_NAME_LENGTH] if isinstance(value, str | int) else None

@@ -1,0 +1,155 @@
+"""The machine that owns jobs: it routes commands and reports to a job, and sends out what follows."""
+
+import logging
+from collections.abc import Mapping
+
+from seaway.bus.topics import Topic
+from seaway.control.machine import Decision, Machine
+from seaway.errors import BadInput
+from seaway.model.base import Message
+from seaway.model.messages import BarrierRequest, KeyedCommand, PipelineReport, SourceReport, TablesFound
+from seaway.model.public import CommandType, Event, EventType, JobState
+from seaway.settings import Settings
+from seaway_coordinator import commands, lifecycle
+from seaway_coordinator.history import events_between
+from seaway_coordinator.state import Job, JobRecord, Pipeline, Stage
+
+REMEMBERED_REPLIES = 256
+_ASK_AGAIN_AFTER_S = 5
+_FORGET_DELETED_AFTER_S = 7 * 24 * 3600
+_AWAITING_AN_ANSWER = (Stage.LOOKUP, Stage.CHECK, Stage.JOIN, Stage.STOP, Stage.RELEASE, Stage.LEAVE)
+_log = logging.getLogger(__name__)
+
+
+class Jobs(Machine[JobRecord]):
+    inbox = Topic.COORDINATOR_INBOX
+    accepts = (KeyedCommand, TablesFound, PipelineReport, SourceReport)
+    state_topic = Topic.COORDINATOR_STATE
+    state_types = (JobRecord,)
+
+    def __init__(self, settings: Settings, cluster_id: str) -> None:
+        self._settings, self._cluster_id = settings, cluster_id
+
+    def handle(self, states: Mapping[str, JobRecord], key: str, message: Message, now: float) -> Decision[JobRecord]:
+        decision: Decision[JobRecord] = Decision()
+        record = states.get(key, JobRecord())
+        if isinstance(message, KeyedCommand):
+            self._command(decision, key, record, message, now)
+        elif record.job:
+            job = record.job.but(pipelines=tuple(_on_report(p, message) for p in record.job.pipelines))
+            if job != record.job:
+                _change(decision, key, record, job, now)
+        return decision
+
+    def tick(self, states: Mapping[str, JobRecord], now: float) -> Decision[JobRecord]:
+        decision: Decision[JobRecord] = Decision()
+        for name, record in states.items():
+            if record.job:
+                _request_barriers(decision, record.job)
+                pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
+                if pipelines != record.job.pipelines:
+                    decision.remember(name, record.but(job=record.job.but(pipelines=pipelines)))
+            elif now - record.changed_at > _FORGET_DELETED_AFTER_S:
+                decision.store(name, None)
+        return decision
+
+    def _command(
+        self, decision: Decision[JobRecord], name: str, record: JobRecord, keyed: KeyedCommand, now: float
+    ) -> None:
+        command = keyed.command
+        reply = next((reply for reply in record.replies if reply.command_id == command.id), None)
+        if reply is None:
+            version = record.version + 1
+            reply = Event(type=EventType.ACCEPTED, time_ms=int(now * 1000), command_id=command.id, name=name)
+            job = record.job
+            try:
+                job = self._carry_out(job, keyed, version, now)
+                reply = reply.but(job_id=job.id, state=job.state, version=version, message=f"Accepted: {command.type}.")
+            except BadInput as error:
+                reply = reply.but(type=EventType.REJECTED, message=error.cause, fix=error.fix)
+            if command.type is not CommandType.FLUSH:  # Harmless to repeat, and frequent.
+                record = record.but(replies=(*record.replies, reply)[-REMEMBERED_REPLIES:])
+            _change(decision, name, record, job, now, durable=True)
+            if job and command.type is CommandType.FLUSH:
+                _request_barriers(decision, job)
+        decision.send(Topic.EVENTS, name, reply, as_json=keyed.reply_in_json)
+
+    def _carry_out(self, job: Job | None, keyed: KeyedCommand, version: int, now: float) -> Job:
+        if keyed.command.type is not CommandType.SUBMIT:
+            return commands.operate(job, keyed.command, version)
+        try:
+            return commands.submit(job, keyed.command, self._cluster_id, self._settings, now)
+        except BadInput:
+            raise
+        except Exception as error:  # A connector's fault with one job's options must not stop every other job.
+            _log.exception("A job could not be planned.")
+            raise BadInput(f"The job could not be planned ({type(error).__name__}).", "Check its options.") from None
+
+
+def _on_report(pipeline: Pipeline, message: Message) -> Pipeline:
+    match message:
+        case TablesFound() if message.pipeline == pipeline.plan.id:
+            return lifecycle.on_tables(pipeline, message)
+        case PipelineReport() if message.pipeline == pipeline.plan.id:
+            return lifecycle.on_worker_report(pipeline, message)
+        case SourceReport() if message.pipeline == pipeline.plan.id:
+            return lifecycle.on_source_report(pipeline, message)
+    return pipeline
+
+
+def _start_together(job: Job) -> Job:
+    """No pipeline of a new job touches anything until all have passed their checks."""
+    pipelines = job.pipelines
+    if not any(p.has_run for p in pipelines) and any(p.outcome is JobState.FAILED for p in pipelines):
+        return job.but(pipelines=tuple(lifecycle.end(p, JobState.FAILED) for p in pipelines))
+    if any(p.stage in (Stage.LOOKUP, Stage.CHECK) and not p.has_run for p in pipelines):
+        return job
+    return job.but(pipelines=tuple(lifecycle.start(p) if p.stage is Stage.CHECKED else p for p in pipelines))
+
+
+def _change(
+    decision: Decision[JobRecord], name: str, record: JobRecord, job: Job | None, now: float, durable: bool = False
+) -> None:
+    before, version = record.job, record.version + 1
+    if job:
+        job = _start_together(job)
+        if before and before.id != job.id:
+            for replaced in before.pipelines:
+                if replaced.stage is not Stage.ENDED:
+                    _ask(decision, lifecycle.end(replaced, JobState.FAILED, force=True), now)
+        known = {(p.plan.id, p.plan.revision) for p in before.pipelines} if before else set()
+        durable = durable or any((p.plan.id, p.plan.revision) not in known for p in job.pipelines)
+        asked = (p if (p.plan.id, p.plan.revision) in known else _ask(decision, p, now) for p in job.pipelines)
+        job = job.but(pipelines=tuple(asked))
+        if job.deleting and not job.unfinished:
+            job = None
+    template = Event(type=EventType.STATE, time_ms=int(now * 1000), name=name, version=version)
+    for event in events_between(before, job, template):
+        decision.send(Topic.EVENTS, name, event)
+        durable = True
+    if job and before and [p.flushed for p in job.pipelines] != [p.flushed for p in before.pipelines]:
+        durable = True
+    # Progress alone is not stored, and so must not use up a version.
+    record = record.but(job=job, changed_at=now, version=version if durable else record.version)
+    if job or before:
+        decision.send(Topic.STATUS, name, job and job.status(name, record.version, now))
+    (decision.store if durable else decision.remember)(name, record)
+
+
+def _ask(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:
+    decision.sends += lifecycle.requests(pipeline)
+    return pipeline.but(asked_at=now)
+
+
+def _ask_again(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:
+    overdue = pipeline.stage in _AWAITING_AN_ANSWER and now - pipeline.asked_at > _ASK_AGAIN_AFTER_S
+    return _ask(decision, pipeline, now) if overdue else pipeline
+
+
+def _request_barriers(decision: Decision[JobRecord], job: Job) -> None:
+    """Repeated until it has worked: a barrier counts only if it passes a pipeline whose tables are live."""
+    for pipeline in job.pipelines:
+        ready = pipeline.stage is Stage.RUN and not pipeline.problem and not pipeline.source_problem
+        if ready and pipeline.plan.source_id and pipeline.flushed < job.flush:
+            request = BarrierRequest(pipeline=pipeline.plan.id, flush=job.flush)
+            decision.send(Topic.CHECKPOINT_INBOX, pipeline.plan.source_id, request)

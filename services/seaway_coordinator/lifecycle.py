@@ -1,0 +1,168 @@
+"""A pipeline's way through its stages. Every function maps a pipeline to the next one."""
+
+from seaway.bus.publisher import Send
+from seaway.bus.topics import Topic
+from seaway.model.base import Problem
+from seaway.model.messages import (
+    Membership,
+    PinRelease,
+    PipelineReport,
+    Placement,
+    Result,
+    SourceReport,
+    TableLookup,
+    TablesFound,
+)
+from seaway.model.plans import Action, Interest, Reader, TablePlan
+from seaway.model.public import JobState, TableStatus
+from seaway_coordinator.state import Pipeline, Stage
+
+STARTING = (Stage.LOOKUP, Stage.CHECK, Stage.CHECKED, Stage.JOIN)
+ENDING = (Stage.RELEASE, Stage.LEAVE, Stage.ENDED)
+
+_ACTIONS = {Stage.CHECK: Action.CHECK, Stage.RUN: Action.RUN, Stage.STOP: Action.STOP, Stage.RELEASE: Action.RELEASE}
+_INTERESTS = {Stage.JOIN: Interest.JOINING, Stage.RUN: Interest.READING, Stage.LEAVE: Interest.LEAVING}
+
+
+def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
+    """Each stage gets a new revision, so that an answer to an earlier one is recognised."""
+    plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=_ACTIONS.get(stage, Action.STOP))
+    pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None)
+    if stage in _INTERESTS and plan.source_id:
+        pipeline = pipeline.but(reader_revision=plan.revision)
+    if stage in (Stage.LOOKUP, Stage.JOIN, Stage.RUN):
+        pipeline = pipeline.but(resume_at=stage, outcome=None, problem=None, source_problem=None)
+    if stage is Stage.ENDED:
+        pipeline = pipeline.but(retained_bytes=None, source_problem=None)
+    return pipeline.but(has_run=True) if stage is Stage.RUN else pipeline
+
+
+def requests(pipeline: Pipeline) -> list[Send]:
+    """What the pipeline's stage asks of other services. Sending it again changes nothing."""
+    plan, stage = pipeline.plan, pipeline.stage
+    placement = Placement(pipeline=plan.id, revision=plan.revision, plan=plan if stage in _ACTIONS else None)
+    sends = [Send(Topic.SCHEDULER_INBOX, plan.id, placement)]
+    if stage is Stage.LOOKUP:
+        lookup = TableLookup(job_name=plan.job_name, pipeline=plan.id, revision=plan.revision, source=plan.source)
+        sends.append(Send(Topic.CATALOG_REQUESTS, plan.endpoint, lookup))
+    if plan.source_id and (stage in _INTERESTS or stage is Stage.ENDED):
+        reader = None
+        if stage in _INTERESTS:
+            reader = Reader(
+                pipeline=plan.id,
+                job_name=plan.job_name,
+                revision=plan.revision,
+                interest=_INTERESTS[stage],
+                source=plan.source,
+                tables=plan.tables,
+            )
+        membership = Membership(source_id=plan.source_id, pipeline=plan.id, revision=plan.revision, reader=reader)
+        sends.append(Send(Topic.SCHEDULER_INBOX, plan.source_id, membership))
+    if stage in (Stage.LEAVE, Stage.ENDED) and pipeline.has_run:
+        sends.append(Send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, PinRelease(pipeline=plan.id)))
+    return sends
+
+
+def start(pipeline: Pipeline) -> Pipeline:
+    return enter(pipeline, Stage.JOIN if pipeline.plan.source_id else Stage.RUN)
+
+
+def pause(pipeline: Pipeline) -> Pipeline:
+    if pipeline.stage is Stage.RUN:
+        return enter(pipeline, Stage.STOP)
+    return enter(pipeline.but(outcome=JobState.PAUSED), Stage.HELD) if pipeline.stage in STARTING else pipeline
+
+
+def resume(pipeline: Pipeline) -> Pipeline:
+    return enter(pipeline, pipeline.resume_at) if pipeline.stage in (Stage.HELD, Stage.STOP) else pipeline
+
+
+def resync(pipeline: Pipeline, tables: tuple[str, ...] | None) -> Pipeline:
+    if pipeline.stage in ENDING or tables == ():
+        return pipeline
+    if pipeline.resume_at is Stage.LOOKUP and tables is not None:
+        # An earlier request has not been carried out yet.
+        tables = None if pipeline.reload is None else (*pipeline.reload, *tables)
+    return enter(pipeline.but(generation=pipeline.generation + 1, reload=tables), Stage.LOOKUP)
+
+
+def end(pipeline: Pipeline, outcome: JobState, force: bool = False) -> Pipeline:
+    if pipeline.stage is Stage.ENDED:
+        return pipeline
+    if pipeline.stage not in ENDING:
+        pipeline = pipeline.but(outcome=outcome, problem=pipeline.problem if outcome is JobState.FAILED else None)
+        pipeline = enter(pipeline, Stage.RELEASE) if pipeline.has_run else _leave(pipeline)
+    return enter(pipeline, Stage.ENDED) if force else pipeline
+
+
+def on_tables(pipeline: Pipeline, found: TablesFound) -> Pipeline:
+    if pipeline.stage is not Stage.LOOKUP or found.revision != pipeline.plan.revision:
+        return pipeline
+    if found.problem:
+        return _fail(pipeline, found.problem)
+    reload = pipeline.reload
+    kept = [entry for entry in pipeline.plan.tables if reload is not None and entry.table.full_name not in reload]
+    kept_ids = {entry.table.id for entry in kept}
+    fresh = [t for t in found.tables if (reload is None or t.full_name in reload) and t.id not in kept_ids]
+    kept_names = {entry.table.full_name for entry in kept}
+    statuses = [status for status in pipeline.tables if status.name in kept_names]
+    statuses += [TableStatus(name=table.full_name, estimated_rows=table.estimated_rows) for table in fresh]
+    plan = pipeline.plan.but(tables=(*kept, *(TablePlan(table=t, generation=pipeline.generation) for t in fresh)))
+    return enter(pipeline.but(plan=plan, tables=tuple(statuses)), Stage.CHECK)
+
+
+def on_worker_report(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
+    if report.revision != pipeline.plan.revision or report.epoch < pipeline.epoch or pipeline.stage not in _ACTIONS:
+        return pipeline
+    if pipeline.stage is Stage.RUN:
+        pipeline = _with_progress(pipeline, report)
+    if report.result is Result.WORKING:
+        return pipeline
+    match pipeline.stage:
+        case Stage.STOP:
+            return enter(pipeline.but(outcome=JobState.PAUSED, problem=None), Stage.HELD)
+        case Stage.RELEASE:
+            return _leave(pipeline)
+        case _ if report.result is Result.FAILED:
+            return _fail(pipeline, report.problem)
+        case Stage.CHECK:
+            return enter(pipeline, Stage.CHECKED)
+        case _:
+            return end(pipeline, JobState.FINISHED)
+
+
+def on_source_report(pipeline: Pipeline, report: SourceReport) -> Pipeline:
+    if report.revision != pipeline.reader_revision or pipeline.stage is Stage.ENDED:
+        return pipeline
+    if report.result is Result.FAILED and pipeline.stage in (Stage.JOIN, Stage.RUN):
+        return _fail(pipeline, report.problem)
+    pipeline = pipeline.but(source_problem=report.problem, retained_bytes=report.retained_bytes)
+    if report.result is Result.DONE and pipeline.stage is Stage.JOIN:
+        return enter(pipeline, Stage.RUN)
+    if report.result is Result.DONE and pipeline.stage is Stage.LEAVE:
+        return enter(pipeline, Stage.ENDED)
+    return pipeline
+
+
+def _leave(pipeline: Pipeline) -> Pipeline:
+    return enter(pipeline, Stage.ENDED if pipeline.reader_revision is None else Stage.LEAVE)
+
+
+def _fail(pipeline: Pipeline, problem: Problem | None) -> Pipeline:
+    """A pipeline that never ran leaves nothing behind; one that did keeps its place, so that it can resume."""
+    pipeline = pipeline.but(problem=problem)
+    if not pipeline.has_run:
+        return end(pipeline, JobState.FAILED)
+    return enter(pipeline.but(outcome=JobState.FAILED), Stage.HELD)
+
+
+def _with_progress(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
+    if report.epoch > pipeline.epoch:
+        pipeline = pipeline.but(epoch=report.epoch, earlier_changes={t.name: t.changes for t in pipeline.tables})
+    tables = tuple(t.but(changes=t.changes + pipeline.earlier_changes.get(t.name, 0)) for t in report.tables)
+    return pipeline.but(
+        tables=tables or pipeline.tables,
+        lag_ms=report.lag_ms,
+        flushed=max(pipeline.flushed, report.flushed),
+        problem=report.problem,
+    )

@@ -1,0 +1,11 @@
+from seaway.bus.admin import Admin
+from seaway.control.host import serve
+from seaway.settings import Settings
+from seaway_coordinator.intake import Intake
+from seaway_coordinator.jobs import Jobs
+from seaway_coordinator.scheduler import Scheduler
+
+
+def run(settings: Settings) -> None:
+    cluster_id = Admin(settings).join_cluster()
+    serve("coordinator", settings, [Intake(settings), Jobs(settings, cluster_id), Scheduler()])

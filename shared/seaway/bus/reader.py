@@ -1,0 +1,79 @@
+"""Following a control topic without a consumer group."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+
+from seaway.bus.admin import kafka_errors
+from seaway.bus.clients import new_consumer
+from seaway.bus.topics import Topic
+from seaway.errors import Transient
+from seaway.settings import Settings
+
+_TIMEOUT_S = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    value: bytes | None
+    offset: int
+
+
+class TopicReader:
+    def __init__(
+        self, settings: Settings, topic: Topic, *, from_now: bool = False, partition: int | None = None
+    ) -> None:
+        name = topic.of(settings)
+        # A short wait, because closing the consumer waits for its last fetch.
+        self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 100})
+        try:
+            with kafka_errors():
+                metadata = self._consumer.list_topics(name, timeout=_TIMEOUT_S).topics[name]
+                if metadata.error or not metadata.partitions:
+                    raise Transient(f"The topic {name} does not exist.", "Start the services; they create it.")
+                numbers = list(metadata.partitions) if partition is None else [partition]
+                # -1 asks for the end. It is resolved now, so nothing sent after this call is missed.
+                ends = self._consumer.offsets_for_times([TopicPartition(name, n, -1) for n in numbers], _TIMEOUT_S)
+            if any(end.error or end.offset < 0 for end in ends):
+                raise Transient(f"The topic {name} has no leader.", "Check that the brokers are up.")
+        except BaseException:
+            self.close()
+            raise
+        self._unread = {} if from_now else {end.partition: end.offset for end in ends if end.offset > 0}
+        self._consumer.assign(
+            [TopicPartition(name, e.partition, OFFSET_BEGINNING if e.partition in self._unread else e.offset) for e in ends]
+        )
+
+    def existing(self, timeout_s: float = float("inf")) -> Iterator[Entry]:
+        """Yields what the topic held when this reader was made. The timeout applies to a silence."""
+        heard = time.monotonic()
+        while self._unread:
+            if entry := self.poll(0.2):
+                heard = time.monotonic()
+                yield entry
+            elif time.monotonic() - heard > timeout_s:
+                raise Transient("Kafka did not answer in time.", "Check that the brokers are up.")
+
+    def poll(self, timeout_s: float) -> Entry | None:
+        message = self._consumer.poll(timeout_s)
+        if message is None:
+            return None
+        partition, offset, error = message.partition() or 0, message.offset() or 0, message.error()
+        if error and error.code() != KafkaError._PARTITION_EOF:
+            return None  # librdkafka reconnects by itself.
+        if self._unread.get(partition, 0) <= (offset if error else offset + 1):
+            self._unread.pop(partition, None)
+        return None if error else Entry((message.key() or b"").decode(errors="replace"), message.value(), offset)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

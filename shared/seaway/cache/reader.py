@@ -1,0 +1,72 @@
+"""Reads a cache directly, for what a lane's micro-batch does not bring."""
+
+import threading
+import time
+from collections.abc import Iterator
+from typing import Self
+
+from confluent_kafka import KafkaError, TopicPartition
+
+from seaway.bus.admin import kafka_errors
+from seaway.bus.clients import new_consumer
+from seaway.bus.topics import cache_topic
+from seaway.cache.frames import StoredFrame, assemble, read_record
+from seaway.errors import Transient
+from seaway.model.progress import Cursor
+from seaway.settings import Settings
+
+_TIMEOUT_S = 10
+
+
+class CacheReader:
+    def __init__(self, settings: Settings, source_id: str) -> None:
+        self._topic = cache_topic(settings, source_id).name
+        self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 10, "fetch.max.bytes": 32 << 20})
+
+    def after(self, cursor: Cursor) -> Iterator[StoredFrame]:
+        """Ends at the cache's end."""
+        return assemble(self._records(cursor.offset + 1))
+
+    def last(self) -> StoredFrame | None:
+        """The last committed frame, without its payload."""
+        with kafka_errors():
+            low, high = self._consumer.get_watermark_offsets(TopicPartition(self._topic, 0), _TIMEOUT_S)
+        window = 4
+        while high > low:
+            start, found = max(low, high - window), None
+            for record in self._records(start):
+                found = record
+                if record[0] >= high and _ends_frame(record[1]):
+                    break
+            if found:
+                return StoredFrame(read_record(found[1]).but(payload=b""), found[0])
+            if start == low:
+                break
+            window *= 4
+        return None
+
+    def _records(self, offset: int) -> Iterator[tuple[int, bytes | None]]:
+        self._consumer.assign([TopicPartition(self._topic, 0, offset)])
+        heard = time.monotonic()
+        while True:
+            message = self._consumer.poll(0.5)
+            error = message.error() if message is not None else None
+            if message is not None and error is None:
+                yield message.offset() or 0, message.value()
+                heard = time.monotonic()
+            elif error and error.code() == KafkaError._PARTITION_EOF:
+                return
+            elif time.monotonic() - heard > _TIMEOUT_S:
+                raise Transient(f"Kafka did not deliver {self._topic} in time.", "Check that the brokers are up.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Closing takes longer than a whole micro-batch.
+        threading.Thread(target=self._consumer.close, daemon=True).start()
+
+
+def _ends_frame(value: bytes | None) -> bool:
+    frame = read_record(value)
+    return frame.fragment == frame.fragments - 1

@@ -1,0 +1,120 @@
+"""The `Postgres-CDC` source: a copy of tables, then their changes from the write-ahead log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from seaway.connectors.postgres import source_checks, sql
+from seaway.connectors.postgres.catalog import LEAVES, oids
+from seaway.connectors.postgres.server import Server, ServerOptions
+from seaway.connectors.postgres.slot import slot_name
+from seaway.connectors.postgres.source import TableReader
+from seaway.connectors.protocols import Log
+from seaway.errors import TableFault, Transient
+from seaway.jobs.options import LowerCase, TextList, named
+from seaway.jobs.patterns import select_tables
+from seaway.model.frames import Frame
+from seaway.model.tables import TableSchema
+from seaway.settings import Settings
+
+if TYPE_CHECKING:
+    from seaway.changes.batch import ChangeBatch
+
+
+class CdcOptions(ServerOptions):
+    table_names: TextList = named("table-names", default=(), description="Names or patterns. Unset: all tables.")
+    table_pattern: str = named("table-pattern", default="", description="A regular expression for tables' names.")
+    schema_names: TextList = named("schema-names", default=(), description="Without table names: the schemas to take.")
+    database_names: TextList = named(
+        "database-names", default=(), max_length=1, description="One database, if the URL names none."
+    )
+    startup_mode: Annotated[Literal["initial"], LowerCase] = named(
+        "startup.mode", default="initial", description="Only `initial`: copy, then follow."
+    )
+    stop_mode: Annotated[Literal["never"], LowerCase] = named("stop.mode", default="never", description="Only `never`.")
+    split_rows: int | None = named(
+        "snapshot.split.size", default=None, ge=1, description="Rows per split. Unset: about 48 MB."
+    )
+
+
+class PostgresCdcSource(TableReader):
+    """Decoding and the replication driver are imported where they are used: most services need neither."""
+
+    options_model = CdcOptions
+
+    def __init__(self, options: CdcOptions, settings: Settings) -> None:
+        server = Server(options, settings, "source", default_database="".join(options.database_names))
+        super().__init__(server, options.split_rows)
+        self._options = options
+
+    def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
+        options = self._options
+        if options.table_names or options.table_pattern:
+            return select_tables(tables, options.table_names, [options.table_pattern] if options.table_pattern else [])
+        return select_tables(tables, [f"{schema}.*" for schema in options.schema_names])
+
+    def check(self, tables: Sequence[TableSchema], source_id: str | None) -> str:
+        from seaway.connectors.postgres.replication import ReplicationStream
+
+        mark = super().check(tables, source_id)
+        with self._server.connect() as connection:
+            has_slot = source_checks.check_followable(connection, self._server, tables, slot_name(source_id or ""))
+        if not has_slot:  # Otherwise our own capture may be using the last log sender.
+            ReplicationStream(self._server).close()
+        return mark
+
+    def open_log(self, source_id: str) -> Log:
+        from seaway.connectors.postgres.log import PostgresLog
+
+        return PostgresLog(self._server, slot_name(source_id))
+
+    def writers(self, tables: Sequence[TableSchema]) -> set[str]:
+        with self._server.borrow() as connection:
+            rows = connection.rows(
+                f"""SELECT virtualtransaction FROM pg_locks
+                WHERE granted AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
+                  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+                  AND relation IN (SELECT l.oid FROM pg_class c, LATERAL {LEAVES} l WHERE c.oid = ANY ({oids(tables)}))"""
+            )
+            return {transaction for (transaction,) in rows}
+
+    def horizon(self) -> str:
+        with self._server.borrow() as connection:
+            # The log sender stops at what is flushed. An empty message, committed, flushes all before it.
+            connection.run(
+                """BEGIN; SET LOCAL synchronous_commit = local;
+                SELECT pg_logical_emit_message(true, 'seaway', '')
+                WHERE pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn(); COMMIT"""
+            )
+            position: str = connection.value("SELECT pg_current_wal_flush_lsn()::text")
+            return position
+
+    def has_reached(self, position: str, horizon: str) -> bool:
+        return sql.lsn_number(position) >= sql.lsn_number(horizon)
+
+    def decode(
+        self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
+    ) -> Iterator[tuple[str, ChangeBatch | TableFault]]:
+        from seaway.connectors.postgres.decoder import decode_frames
+
+        return decode_frames(frames, tables, cuts)
+
+    def reread(self, table: TableSchema, changes: ChangeBatch) -> list[tuple[str | None, ...] | None]:
+        from seaway.connectors.postgres.decoder import seen_by
+
+        values = ", ".join(f"CASE WHEN num_nonnulls({c}) = 1 THEN format('%s', {c}) END" for c in _columns(table))
+        keys = zip(*(changes.after[name].to_pylist() for name in table.key), strict=True)
+        with self._server.borrow() as connection, connection.blaming(table.full_name):
+            cut = connection.value("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot()::text")
+            # A commit is in the log before a query can see it, for long if it waits for a standby.
+            if not seen_by(cut, changes.transactions).all():
+                raise Transient(f"A change of {table.full_name} is logged but not yet visible on the source.")
+            query = f"SELECT {values} FROM {sql.own_rows(table)} WHERE ({sql.names(table.key)}) = "
+            found = [connection.row(f"{query}({sql.literals(key)})") for key in keys]
+            connection.run("COMMIT")
+            return found
+
+
+def _columns(table: TableSchema) -> list[str]:
+    return [sql.name(column.name) for column in table.carried]

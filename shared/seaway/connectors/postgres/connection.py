@@ -1,0 +1,124 @@
+"""A connection whose values read the same everywhere, and whose errors are Seaway's."""
+
+import contextlib
+import os
+import select
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO, Self
+
+import psycopg2
+from psycopg2.extensions import TRANSACTION_STATUS_IDLE
+
+from seaway.connectors.postgres.failures import connection_failure, statement_failure
+
+# The copy, the log and the target must agree on the text form of every value, whatever the servers' defaults.
+SESSION_SETTINGS = """
+    SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres; SET TimeZone = UTC; SET extra_float_digits = 3;
+    SET bytea_output = hex; SET lc_monetary = 'C'; SET xmloption = content; SET array_nulls = on;
+    SET standard_conforming_strings = on; SET row_security = off; SET jit = off;
+    SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET lock_timeout = '10s';
+    SET default_transaction_isolation = 'read committed';
+    SELECT pg_catalog.set_config(name, '0', false) FROM pg_catalog.pg_settings WHERE name = 'transaction_timeout';
+"""
+# With no search path, the catalog spells every type with its schema.
+QUALIFIED_NAMES = "SET search_path = '';"
+_ROLE_SETTINGS = {
+    "source": QUALIFIED_NAMES + "SET max_parallel_workers_per_gather = 0;",
+    # The cache is trimmed behind what the target has committed, so a commit must survive the target's crash.
+    # And as in PostgreSQL's own replication, the source has already run the triggers and checked the foreign keys.
+    "target": """
+        SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+        DO 'BEGIN SET session_replication_role = replica; EXCEPTION WHEN insufficient_privilege THEN END';
+    """,
+}
+_COPY_BLOCK_BYTES = 1 << 20
+
+
+class Connection:
+    """Transactions are explicit, so that BEGIN can share a round trip with the statement after it."""
+
+    def __init__(self, parameters: Mapping[str, str], role: str) -> None:
+        self._role = role
+        self._table: str | None = None
+        try:
+            self._raw = psycopg2.connect(**parameters)  # type: ignore[call-overload]
+        except psycopg2.Error as error:
+            raise connection_failure(error, parameters, role) from None
+        self._raw.autocommit = True
+        self._cursor = self._raw.cursor()
+        self.version: int = self._raw.server_version
+        self.run(SESSION_SETTINGS + _ROLE_SETTINGS[role])
+
+    def run(self, statements: str | bytes) -> int:
+        """Returns how many rows the last statement touched."""
+        with self._translated():
+            self._cursor.execute(statements)
+        return int(self._cursor.rowcount)
+
+    def rows(self, statements: str | bytes) -> list[Any]:
+        self.run(statements)
+        return list(self._cursor.fetchall())
+
+    def row(self, statements: str) -> Any:
+        return next(iter(self.rows(statements)), None)
+
+    def value(self, statements: str | bytes) -> Any:
+        return next(iter(self.rows(statements)), (None,))[0]
+
+    def copy(self, statement: str, file: BinaryIO) -> int:
+        with self._translated():
+            self._cursor.copy_expert(statement, file, _COPY_BLOCK_BYTES)
+        return int(self._cursor.rowcount)
+
+    @contextlib.contextmanager
+    def blaming(self, table: str) -> Iterator[None]:
+        """Inside, an error that will not pass by itself pauses this table instead of failing the pipeline."""
+        outer, self._table = self._table, table
+        try:
+            yield
+        finally:
+            self._table = outer
+
+    @contextlib.contextmanager
+    def deadline(self, seconds: float) -> Iterator[None]:
+        """Breaks the connection when the time is up. A frozen server cannot enforce a timeout of its own."""
+        timer = threading.Timer(seconds, self.sever)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def sever(self) -> None:
+        """Makes a call that is blocked in another thread fail."""
+        with contextlib.suppress(OSError, psycopg2.Error), socket.socket(fileno=os.dup(self._raw.fileno())) as twin:
+            twin.shutdown(socket.SHUT_RDWR)
+
+    def is_reusable(self) -> bool:
+        if self._raw.closed or self._raw.info.transaction_status != TRANSACTION_STATUS_IDLE:
+            return False
+        # An idle connection has something to read only when the server has hung up.
+        poller = select.poll()
+        poller.register(self._raw.fileno(), select.POLLIN)
+        return not poller.poll(0)
+
+    def close(self) -> None:
+        self._raw.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg2.Error as error:
+            detail = error.diag.message_primary or str(error).split("\n")[0]
+            detail += f" ({error.diag.message_detail})" if error.diag.message_detail else ""
+            raise statement_failure(error.pgcode, detail, self._role, self._table) from None

@@ -1,0 +1,80 @@
+"""Where a PostgreSQL database is and how to log in to it."""
+
+import getpass
+from contextlib import AbstractContextManager
+
+from seaway.connectors.pool import Pool
+from seaway.connectors.postgres.connection import Connection
+from seaway.errors import BadInput
+from seaway.jobs.options import Options, named
+from seaway.model.base import digest
+from seaway.secrets import resolve
+from seaway.settings import Settings
+from seaway.urls import parse_url
+
+_LIBPQ_PARAMETERS = {
+    "channel_binding",
+    "connect_timeout",
+    "host",
+    "options",
+    "password",
+    "port",
+    "sslcert",
+    "sslcrl",
+    "sslkey",
+    "sslmode",
+    "sslpassword",
+    "sslrootcert",
+    "user",
+}
+_DEFAULTS = {
+    "application_name": "seaway",
+    "client_encoding": "UTF8",
+    "connect_timeout": "5",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "4",
+}
+
+_pool: Pool[Connection] = Pool()
+
+
+class ServerOptions(Options):
+    url: str = named("url", "base-url", description="`jdbc:postgresql://host:port/database`, or a libpq-style URL.")
+    user: str = named("user", "username", default="", description="Overrides the URL's user.")
+    password: str = named("password", default="", description="Overrides the URL's password.")
+
+
+class Server:
+    def __init__(self, options: ServerOptions, settings: Settings, role: str, database: str = "", default_database: str = "") -> None:
+        """`role` is "source" or "target", for messages."""
+        self.role, self._settings = role, settings
+        text = resolve(options.url, settings)
+        scheme = text.strip().lower().removeprefix("jdbc:").partition(":")[0]
+        if scheme not in ("postgresql", "postgres"):
+            raise BadInput(f"The {role} URL is not a PostgreSQL one.", "Start it with postgresql:// or jdbc:postgresql://.")
+        url = parse_url(text)
+        given = {"host": url.host, "port": str(url.port or ""), "user": url.user, "password": url.password}
+        given |= {"sslmode": "verify-full"} if url.parameters.get("ssl") == "true" else {}
+        given |= {name: value for name, value in url.parameters.items() if name in _LIBPQ_PARAMETERS}
+        given |= {name: value for name, value in (("user", options.user), ("password", options.password)) if value}
+        self._given = {name: value for name, value in given.items() if value}
+        self.host = resolve(self._given.get("host", "localhost"), settings)
+        self.port = self._given.get("port", "5432")
+        self.user = resolve(self._given.get("user") or getpass.getuser(), settings)
+        self.database = database or url.database or default_database or self.user
+        self.endpoint = f"postgresql://{self.user}@{self.host}:{self.port}/{self.database}"
+        self.credentials = digest(self.endpoint, sorted(self._given.items()))
+        if "\0" in self.endpoint:
+            raise BadInput(f"The {role} URL holds a NUL character.", "Remove it.")
+
+    def parameters(self) -> dict[str, str]:
+        """For libpq. Resolved at each call, so that a rotated password in a file is picked up."""
+        resolved = {name: resolve(value, self._settings) for name, value in self._given.items()}
+        return _DEFAULTS | resolved | {"host": self.host, "port": self.port, "user": self.user, "dbname": self.database}
+
+    def connect(self) -> Connection:
+        return Connection(self.parameters(), self.role)
+
+    def borrow(self) -> AbstractContextManager[Connection]:
+        return _pool.borrow((self.role, self.credentials), self.connect)

@@ -1,0 +1,131 @@
+"""The replication slot and the publication that a capture keeps on its source. Both have the same name."""
+
+import time
+from collections.abc import Sequence
+
+from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.catalog import differences, oids
+from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres.source_checks import check_publishable, unsafe_to_publish
+from seaway.connectors.protocols import LogLost, schema_changed
+from seaway.errors import BadInput, NeedsOperator, Transient
+from seaway.model.tables import TableSchema
+
+# Just long enough for the server to make autovacuum give way. The log is not read while a lock is waited for.
+_LOCK_TIMEOUT = "SET LOCAL lock_timeout = '1500ms';"
+_EVICTION_TIMEOUT_S = 5
+
+
+def slot_name(source_id: str) -> str:
+    return f"seaway_{source_id}"
+
+
+class Slot:
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection, self._name, self._literal = connection, sql.name(name), sql.literal(name)
+        self._label = name
+        self._published = (
+            "SELECT prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid"
+            f" WHERE p.pubname = {self._literal}"
+        )
+
+    def create(self, patience_s: float) -> str:
+        """Replaces whatever has this name, and returns the position that the new slot starts at."""
+        self.drop()
+        # From version 18, updates fail if a generated column is in the replica identity and not published.
+        generated = ", publish_generated_columns = stored" if self._connection.version >= 180_000 else ""
+        self._connection.run(f"CREATE PUBLICATION {self._name} WITH (publish_via_partition_root{generated})")
+        try:
+            position: str = self._connection.value(
+                f"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = {int(patience_s * 1000)};"
+                f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput')"
+            )
+        except Transient as error:
+            if "statement timeout" in error.cause:
+                raise Transient(
+                    "The source creates a slot only once the transactions that are open now have ended.",
+                    "Wait, or end the oldest one in pg_stat_activity.",
+                ) from None
+            if "slots are in use" in error.cause:
+                raise BadInput("The source has no free replication slot.", "Raise max_replication_slots.") from None
+            raise
+        return position
+
+    def verify(self, position: str) -> None:
+        """Raises unless the slot can still send all that follows the position."""
+        self._evict_sender()
+        found = self._connection.row(
+            f"""SELECT wal_status, confirmed_flush_lsn::text, pg_current_wal_flush_lsn()::text,
+                EXISTS (SELECT FROM pg_publication WHERE pubname = slot_name)
+            FROM pg_replication_slots WHERE slot_name = {self._literal} AND database = current_database()"""
+        )
+        lost = f"Changes after {position} are lost: the replication slot {self._label}"
+        if found is None:
+            raise LogLost(f"{lost} was dropped.")
+        status, confirmed, log_end, has_publication = found
+        if status == "lost":
+            raise LogLost(f"{lost} was invalidated, and its log removed (see max_slot_wal_keep_size).")
+        if confirmed is None or sql.lsn_number(confirmed) > sql.lsn_number(position):
+            raise LogLost(f"{lost} is at {confirmed}, so it was created again or moved.")
+        if sql.lsn_number(log_end) < sql.lsn_number(position):
+            raise LogLost(f"The source's log ends at {log_end}, before {position}: it was restored to an earlier time.")
+        if not has_publication:
+            raise LogLost(f"{lost} has lost its publication.")
+
+    def publish(self, tables: Sequence[TableSchema]) -> None:
+        published = self._published_ids()
+        if missing := [table for table in tables if table.id not in published]:
+            for table, difference in zip(missing, differences(self._connection, missing), strict=True):
+                if difference:
+                    raise schema_changed(table, difference)
+            listed = ", ".join(f"ONLY {sql.name(table.namespace, table.name)}" for table in missing)
+            try:
+                self._connection.run(f"BEGIN; {_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} ADD TABLE {listed}")
+                check_publishable(self._connection, missing)  # Under the lock, so that it cannot change any more.
+            except (Transient, BadInput, NeedsOperator):
+                self._connection.run("ROLLBACK")
+                raise
+            self._connection.run("COMMIT")
+
+    def keep_only(self, tables: Sequence[TableSchema]) -> None:
+        surplus = self._connection.value(
+            f"""SELECT string_agg('ONLY ' || c.oid::regclass, ', ') FROM pg_class c
+            WHERE c.oid IN ({self._published}) AND (c.oid <> ALL ({oids(tables)}) OR {unsafe_to_publish()})"""
+        )
+        if surplus:
+            self._connection.run(f"{_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} DROP TABLE {surplus}")
+
+    def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
+        published = self._published_ids()
+        return [
+            difference or (None if table.id in published else f"it is no longer in the publication {self._label}")
+            for table, difference in zip(tables, differences(self._connection, tables), strict=True)
+        ]
+
+    def retained_bytes(self) -> int | None:
+        retained: int | None = self._connection.value(
+            "SELECT (pg_current_wal_lsn() - restart_lsn)::bigint FROM pg_replication_slots"
+            f" WHERE slot_name = {self._literal}"
+        )
+        return retained
+
+    def drop(self) -> None:
+        self._evict_sender()
+        self._connection.run(
+            f"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {self._literal}"
+        )
+        self._connection.run(f"DROP PUBLICATION IF EXISTS {self._name}")
+
+    def _published_ids(self) -> set[str]:
+        return {str(oid) for (oid,) in self._connection.rows(self._published)}
+
+    def _evict_sender(self) -> None:
+        """The sender of a capture that was killed or replaced may still hold the slot."""
+        deadline = time.monotonic() + _EVICTION_TIMEOUT_S
+        while self._connection.rows(
+            "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots"
+            f" WHERE slot_name = {self._literal} AND active"
+        ):
+            if time.monotonic() > deadline:
+                raise Transient(f"The slot {self._label} is in use by another process.", "End that process.")
+            time.sleep(0.02)

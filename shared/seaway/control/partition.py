@@ -1,0 +1,138 @@
+"""Runs a machine on one partition: decide, store, send, and only then acknowledge."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from seaway.bus import codec
+from seaway.bus.publisher import Publisher
+from seaway.control.machine import Decision, Machine
+from seaway.control.store import Outgoing, PartitionMark, StateStore
+from seaway.process import crash
+from seaway.settings import Settings
+
+_MAX_BATCH = 500
+_log = logging.getLogger(__name__)
+
+# Does a decision's I/O before its state is stored, so it must be safe to repeat. The second argument hands a
+# result, under a key, back to the machine; it may be called later and from any thread.
+Perform = Callable[[Any, Callable[[str, Any], None]], None]
+
+
+@dataclass(frozen=True)
+class Input:
+    key: str
+    value: Any
+    offset: int | None = None  # None for an effect's result.
+    acknowledge: Callable[[], object] = lambda: None
+
+
+class Partition:
+    def __init__(
+        self, settings: Settings, machine: Machine[Any], perform: Perform | None, publisher: Publisher, number: int
+    ) -> None:
+        self._machine, self._perform, self._publisher = machine, perform, publisher
+        self._store = StateStore(settings, machine.state_topic, number) if machine.state_topic else None
+        self._states: dict[str, Any] = {}
+        self._offset = -1
+        self._stored_offset = -1
+        self._seen = range(0)
+        self._loop = asyncio.get_running_loop()
+        self.inputs: asyncio.Queue[Input] = asyncio.Queue()
+        self.loaded = asyncio.Event()
+        self._task = asyncio.create_task(self._run())
+
+    def close(self) -> None:
+        self._task.cancel()
+
+    async def _run(self) -> None:
+        try:
+            await self._load()
+            next_tick = time.monotonic() + self._machine.tick_s
+            while True:
+                batch = await self._next_batch(next_tick - time.monotonic())
+                decisions = [self._decide(item) for item in batch]
+                if time.monotonic() >= next_tick:
+                    decisions.append(self._applied(self._machine.tick(self._states, time.time())))
+                    next_tick = time.monotonic() + self._machine.tick_s
+                await self._carry_out(decisions)
+                for item in batch:
+                    item.acknowledge()
+        except Exception:
+            crash()  # faust would skip the message and go on.
+
+    async def _load(self) -> None:
+        if self._store:
+            self._states, mark = await asyncio.to_thread(self._store.load, self._machine.state_types)
+            self._offset = self._stored_offset = mark.inbox_offset
+            await asyncio.to_thread(self._send, mark.outbox)
+            await self._carry_out([self._applied(self._machine.recover(self._states, time.time()))])
+        self.loaded.set()
+
+    async def _next_batch(self, wait_s: float) -> list[Input]:
+        batch = []
+        if self.inputs.empty():
+            try:
+                batch.append(await asyncio.wait_for(self.inputs.get(), max(wait_s, 0.001)))
+            except TimeoutError:
+                return []
+        while len(batch) < _MAX_BATCH and not self.inputs.empty():
+            batch.append(self.inputs.get_nowait())
+        return batch
+
+    def _decide(self, item: Input) -> Decision[Any]:
+        message = item.value
+        if item.offset is not None and self._machine.accepts:
+            if not self._is_new(item.offset):
+                return Decision()
+            try:
+                message = codec.decode(item.value or b"", *self._machine.accepts)
+            except (codec.Undecodable, ValidationError) as error:
+                _log.error("Passing over offset %d of %s: %s", item.offset, self._machine.inbox, error)
+                return Decision()
+        return self._applied(self._machine.handle(self._states, item.key, message, time.time()))
+
+    def _is_new(self, offset: int) -> bool:
+        if offset <= self._stored_offset or offset in self._seen:
+            return False
+        if self._seen and offset != self._seen.stop:
+            # Input was skipped. A new process reads it again from the last acknowledgement.
+            raise RuntimeError(f"{self._machine.inbox} jumped from offset {self._offset} to {offset}")
+        self._seen = range(self._seen.start if self._seen else offset, offset + 1)
+        self._offset = offset
+        return True
+
+    def _applied(self, decision: Decision[Any]) -> Decision[Any]:
+        # Memory may run ahead of the store: if the commit fails, the process ends.
+        decision.apply_to(self._states)
+        return decision
+
+    async def _carry_out(self, decisions: list[Decision[Any]]) -> None:
+        changes = {key: self._states.get(key) for decision in decisions for key in decision.durable}
+        outbox = tuple(Outgoing(topic=s.topic, key=s.key, value=s.value()) for d in decisions for s in d.sends)
+        effects = [effect for decision in decisions for effect in decision.effects]
+        if changes or outbox or effects:
+            mark = PartitionMark(inbox_offset=self._offset, outbox=outbox)
+            await asyncio.to_thread(self._write, effects, changes, mark)
+
+    def _write(self, effects: list[Any], changes: dict[str, Any], mark: PartitionMark) -> None:
+        for effect in effects:
+            assert self._perform
+            self._perform(effect, self._post)
+        if changes:
+            assert self._store
+            self._store.commit(changes, mark)
+        self._send(mark.outbox)
+
+    def _send(self, outbox: tuple[Outgoing, ...]) -> None:
+        for outgoing in outbox:
+            self._publisher.send_bytes(outgoing.topic, outgoing.key, outgoing.value)
+        self._publisher.flush()
+
+    def _post(self, key: str, result: Any) -> None:
+        self._loop.call_soon_threadsafe(self.inputs.put_nowait, Input(key, result))

@@ -1,0 +1,58 @@
+"""The envelope around raw log messages in a source's cache."""
+
+from enum import StrEnum
+
+from seaway.model.base import Message, Record
+
+FRAME_FORMAT = 1
+
+
+class FrameKind(StrEnum):
+    DATA = "data"
+    HEARTBEAT = "heartbeat"
+    BARRIER = "barrier"
+
+
+class LogPosition(Record):
+    boundary: str  # Where the last whole transaction ends.
+    open_transaction: str | None = None
+    ordinal: int = 0  # Row and truncate messages of the open transaction, so far.
+
+
+class TableChange(Record):
+    """A table no longer is what this generation of its copy took it for."""
+
+    pipeline: str
+    table_id: str
+    generation: int
+    cause: str
+
+
+class Barrier(Record):
+    number: int
+    flushes: dict[str, int] = {}
+    changes: tuple[TableChange, ...] = ()
+
+
+class Frame(Message):
+    """Ends either between transactions, or inside one with no commit before it."""
+
+    format: int = FRAME_FORMAT
+    kind: FrameKind
+    topic_id: str
+    log_id: str  # New whenever the chain of frames cannot be continued.
+    server_id: str
+    sequence: int  # Rises by one along the chain.
+    previous: LogPosition | None  # None in a chain's first frame.
+    position: LogPosition
+    commit_time_ms: int | None = None
+    schemas: dict[str, bytes] = {}  # For each table inside, what the decoder needs to read it.
+    barrier: Barrier | None = None
+    raw_bytes: int = 0
+    fragment: int = 0
+    fragments: int = 1
+    payload: bytes = b""
+
+    @property
+    def at_boundary(self) -> bool:
+        return self.position.open_transaction is None

@@ -1,0 +1,172 @@
+"""Messages between services, grouped by the topic that carries them. Any may arrive twice, or late."""
+
+from enum import StrEnum
+
+from seaway.model.base import Message, Problem
+from seaway.model.plans import CapturePlan, Connector, PipelinePlan, Reader
+from seaway.model.progress import Manifest, PipelineState, StagedFile
+from seaway.model.public import Command, TableStatus
+from seaway.model.tables import TableSchema
+
+# coordinator.inbox, keyed by job name
+
+
+class KeyedCommand(Message):
+    """A well-formed command with its secrets sealed."""
+
+    command: Command
+    reply_in_json: bool
+
+
+class TablesFound(Message):
+    pipeline: str
+    revision: int
+    tables: tuple[TableSchema, ...] = ()
+    problem: Problem | None = None
+
+
+class Result(StrEnum):
+    WORKING = "working"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class PipelineReport(Message):
+    """A worker's word on the action in this revision of a plan."""
+
+    pipeline: str
+    revision: int
+    epoch: int
+    result: Result
+    tables: tuple[TableStatus, ...] = ()  # `changes` counts from the start of this epoch.
+    lag_ms: int | None = None
+    flushed: int = 0
+    problem: Problem | None = None
+
+
+class SourceReport(Message):
+    """A capture's word on this revision of a reader."""
+
+    source_id: str
+    pipeline: str
+    revision: int
+    result: Result
+    retained_bytes: int | None = None
+    problem: Problem | None = None
+
+
+# scheduler.inbox
+
+
+class Role(StrEnum):
+    WORKER = "worker"
+    CAPTURE = "capture"
+
+
+class Heartbeat(Message):
+    role: Role
+    instance: str  # Kept across restarts.
+    process: str  # New at every start.
+    started_ms: int
+
+
+class Placement(Message):
+    """Gives a pipeline to a worker, or without a plan takes it away."""
+
+    pipeline: str
+    revision: int
+    plan: PipelinePlan | None = None
+
+
+class Membership(Message):
+    """Adds or changes a reader of a source, or without a reader forgets it."""
+
+    source_id: str
+    pipeline: str
+    revision: int
+    reader: Reader | None = None
+
+
+# assignments, keyed by unit of work
+
+
+class Assignment(Message):
+    """The record's offset is the owner's epoch."""
+
+    owner: str
+    pipeline: PipelinePlan | None = None
+    capture: CapturePlan | None = None
+
+
+# catalog.requests and catalog.tables, keyed by endpoint
+
+
+class TableLookup(Message):
+    job_name: str
+    pipeline: str
+    revision: int
+    source: Connector
+
+
+class CatalogEntry(Message):
+    version: int
+    table: TableSchema
+
+
+# checkpoint.inbox, keyed by source, or by job for a batch
+
+
+class PinRequest(Message):
+    """Asks to keep all that the cache holds now, to refuse older epochs, and for the last manifest."""
+
+    job_id: str
+    pipeline: str
+    epoch: int
+    serial: int
+    topic_id: str | None
+    interval_s: float
+
+
+class Acknowledgement(Message):
+    """A pipeline's state at a barrier, with the files that completion is to publish."""
+
+    job_id: str
+    pipeline: str
+    epoch: int
+    serial: int
+    state: PipelineState
+    files: tuple[StagedFile, ...] = ()
+
+
+class PinRelease(Message):
+    pipeline: str
+
+
+class BarrierRequest(Message):
+    pipeline: str
+    flush: int
+
+
+# checkpoints
+
+
+class Trigger(Message):
+    """Asks capture for a barrier. With flushes, it must follow all that the source has committed."""
+
+    source_id: str
+    barrier: int
+    flushes: dict[str, int] = {}
+
+
+class PinGrant(Message):
+    pipeline: str
+    epoch: int
+    serial: int
+    manifest: Manifest | None = None
+
+
+class Completion(Message):
+    pipeline: str
+    epoch: int
+    serial: int
+    checkpoint: int

@@ -1,0 +1,102 @@
+"""The messages that users' programs write and read."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from seaway.model.base import Message, Problem, Record
+from seaway.model.progress import Phase
+
+MAX_NAME_LENGTH = 200
+
+
+class CommandType(StrEnum):
+    SUBMIT = "submit"
+    PAUSE = "pause"
+    RESUME = "resume"
+    CANCEL = "cancel"
+    DELETE = "delete"
+    RESYNC = "resync"
+    FLUSH = "flush"
+
+
+class Command(Message):
+    id: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, description="A repeated id acts once.")
+    type: CommandType
+    name: str = Field("", max_length=MAX_NAME_LENGTH, description="The job. A submit may give env.job.name instead.")
+    job: str | None = Field(None, description="For submit: the job in SeaTunnel's JSON form.")
+    tables: tuple[str, ...] = Field((), description="For resync: patterns of the tables to load again. Default: all.")
+    force: bool = Field(False, description="For cancel and delete: do not wait for the source's slot to be dropped.")
+
+
+class JobState(StrEnum):
+    CREATED = "CREATED"
+    RUNNING = "RUNNING"
+    PAUSING = "PAUSING"
+    PAUSED = "PAUSED"
+    CANCELING = "CANCELING"
+    CANCELED = "CANCELED"
+    FINISHED = "FINISHED"
+    FAILED = "FAILED"
+
+
+class EventType(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    STATE = "state"
+    TABLE = "table"
+    PROBLEM = "problem"
+    DELETED = "deleted"
+
+
+class Event(Message):
+    type: EventType
+    time_ms: int
+    command_id: str | None = Field(None, description="Set on a reply.")
+    name: str = ""
+    job_id: str | None = None
+    state: JobState | None = None
+    message: str = ""
+    fix: str = ""
+    version: int = Field(0, description="A status with this version or a higher one shows the event's effect.")
+
+
+class TableStatus(Record):
+    name: str
+    state: Phase = Phase.WAITING
+    rows_copied: int = 0
+    estimated_rows: int = 0
+    changes: int = 0
+    problem: Problem | None = None
+
+
+class PipelineStatus(Record):
+    id: str
+    state: JobState
+    source_id: str | None = None
+    tables: tuple[TableStatus, ...] = ()
+    lag_ms: int | None = Field(None, description="From commit to apply, for the last changes applied; 0 when idle.")
+    retained_bytes: int | None = Field(None, description="Log that the source keeps for its slot.")
+    flushed: int = Field(0, description="The version of the last flush whose changes are all in the target.")
+    problem: Problem | None = None
+
+
+class JobStatus(Message):
+    id: str
+    name: str
+    state: JobState
+    version: int
+    streaming: bool
+    unfinished: bool = Field(description="The job runs, can resume, or still has something to clean up.")
+    submitted_ms: int
+    updated_ms: int
+    pipelines: tuple[PipelineStatus, ...] = ()
+
+    @property
+    def tables(self) -> list[TableStatus]:
+        return [table for pipeline in self.pipelines for table in pipeline.tables]
+
+    @property
+    def problems(self) -> list[Problem]:
+        found = [pipeline.problem for pipeline in self.pipelines] + [table.problem for table in self.tables]
+        return list(dict.fromkeys(problem for problem in found if problem))

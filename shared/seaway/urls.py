@@ -1,0 +1,64 @@
+"""Database URLs. Unlike urllib, this accepts references and passwords that were not percent-encoded."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from seaway.errors import BadInput
+
+_SCHEME = re.compile(r"((?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
+_HOST = r"(\[[0-9A-Fa-f:.]+\]|\$\{[^}]+\}|[^@:/?\[\]]*)(?::(\d+))?"
+_ADDRESS = re.compile(_HOST + r"(?:/([^?@]*))?(?:\?(\w+=.*)?)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Url:
+    scheme: str
+    host: str
+    port: int | None
+    database: str
+    user: str = ""
+    password: str = field(default="", repr=False)
+    parameters: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+def has_scheme(text: str) -> bool:
+    return _SCHEME.fullmatch(text) is not None
+
+
+def split_credentials(text: str) -> tuple[str, str, str] | None:
+    """Cuts a URL into its scheme, `user:password` and the address after the `@`, all still encoded."""
+    match = _SCHEME.fullmatch(text)
+    if not match:
+        return None
+    scheme, rest = match.groups()
+    cuts = [-1, *(at.start() for at in re.finditer("@", rest))]
+    # The first `@` that leaves a whole address; a later one belongs to a parameter.
+    cut = next((cut for cut in cuts if _ADDRESS.fullmatch(rest, cut + 1)), cuts[-1])
+    return scheme, rest[: max(cut, 0)], rest[cut + 1 :]
+
+
+def parse_url(text: str) -> Url:
+    parts = split_credentials(text.strip())
+    address = _ADDRESS.fullmatch(parts[2]) if parts else None
+    if not parts or not address or int(address[2] or 0) > 65535:
+        # The text is not repeated: it may hold a password.
+        raise BadInput("A database URL is malformed.", "Write it as postgresql://user:password@host:5432/database.")
+    user, password = split_user(parts[1])
+    host, port, database, query = address.groups()
+    pairs = (pair.partition("=") for pair in (query or "").split("&") if pair)
+    return Url(
+        scheme=parts[0].lower().removeprefix("jdbc:"),
+        host=unquote(host.strip("[]")),
+        port=int(port) if port else None,
+        database=unquote(database or ""),
+        user=unquote(user),
+        password=unquote(password),
+        parameters={name: unquote(value) for name, _, value in pairs},
+    )
+
+
+def split_user(credentials: str) -> tuple[str, str]:
+    match = re.fullmatch(r"(\$\{[^}]+\}|[^:]*):?(.*)", credentials, re.DOTALL)
+    assert match
+    return match[1], match[2]
