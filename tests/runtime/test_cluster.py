@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ def kill_and_wait(cluster, name):
     cluster.start(detached=False)
 
 
-def write(settings, topic, value):
+def write(settings, topic, value, on_commit=lambda: None):
     config = {"bootstrap.servers": settings.bootstrap_servers()}
     admin = AdminClient(config)
     admin.create_topics([NewTopic(topic, 1)])[topic].result(30)
@@ -93,6 +94,7 @@ def write(settings, topic, value):
     producer.begin_transaction()
     producer.produce(topic, value)
     producer.commit_transaction(30)
+    on_commit()
 
 
 def read(settings, topic):
@@ -263,3 +265,15 @@ def test_taken_ports_are_replaced_and_the_data_is_kept(settings):
         cluster.start(detached=False)
         assert not old & listeners(tree(cluster.pids()["broker"]))
         assert read(settings, "kept") == b"value"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_commit_acknowledged_just_before_the_broker_dies_is_readable(settings, number):
+    cluster = started(settings, {})
+    for topic in "abcd":
+        pid = cluster.pids()["broker"]
+        write(settings, topic, b"value", on_commit=partial(os.kill, pid, number))
+        wait_for(lambda old=pid: cluster.pids().get("broker", old) != old)
+        cluster.start(detached=False)
+        assert read(settings, topic) == b"value"

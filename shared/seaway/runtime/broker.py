@@ -6,11 +6,13 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
 from seaway.errors import NeedsOperator
 from seaway.runtime import logs, processes
+from seaway.runtime.broker_launch import NODE_ID
 from seaway.runtime.files import write_atomically
 from seaway.runtime.layout import BROKER, Layout
 from seaway.runtime.ports import LOOPBACK, free_port, is_free
@@ -34,16 +36,26 @@ _JVM_OPTIONS = (
 # Options meant for other programs could open a JMX port or name a second garbage collector.
 _FOREIGN_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 
-_PROPERTIES = """\
+_NODE_PROPERTIES = """\
 # Written anew at every start.
-process.roles=broker,controller
-node.id=1
-listeners=PLAINTEXT://{client},CONTROLLER://{controller}
-advertised.listeners=PLAINTEXT://{client}
+node.id={node_id}
 controller.listener.names=CONTROLLER
 # A static quorum keeps the controller's port out of the data.
-controller.quorum.voters=1@{controller}
+controller.quorum.voters={node_id}@{controller}
 log.dirs={data}
+# Spares an idle node two fsyncs a second.
+metadata.max.idle.interval.ms=0
+"""
+
+_CONTROLLER_PROPERTIES = """\
+process.roles=controller
+listeners=CONTROLLER://{controller}
+"""
+
+_SERVER_PROPERTIES = """\
+process.roles=broker,controller
+listeners=PLAINTEXT://{client},CONTROLLER://{controller}
+advertised.listeners=PLAINTEXT://{client}
 auto.create.topics.enable=false
 
 # With no replica, only the disk makes an acknowledged write durable.
@@ -66,11 +78,11 @@ log.retention.check.interval.ms=30000
 
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
-# A killed broker cannot register again until its old session has expired.
-broker.session.timeout.ms=2000
-broker.heartbeat.interval.ms=250
-# Spares an idle broker two fsyncs a second.
-metadata.max.idle.interval.ms=0
+
+# A live broker must never lose its partitions, or it can drop commit markers: see broker_launch.py.
+broker.session.timeout.ms=2000000000
+controlled.shutdown.enable=false
+broker.heartbeat.interval.ms=500
 
 log.cleaner.dedupe.buffer.size=8388608
 num.network.threads=2
@@ -89,21 +101,29 @@ class Broker:
     def prepare(self, java_home: Path, jars: list[Path]) -> Program:
         """Settles the ports and formats the storage if it is new. The broker must not be running."""
         self._folder.mkdir(exist_ok=True)
-        client, controller = (f"{LOOPBACK}:{port}" for port in self._choose_ports())
+        client_port, controller_port = self._choose_ports()
+        client, controller = f"{LOOPBACK}:{client_port}", f"{LOOPBACK}:{controller_port}"
         java = [str(java_home / "bin" / "java"), *_JVM_OPTIONS]
         environment = {name: "" for name in _FOREIGN_OPTIONS if name in os.environ}
         environment |= {"CLASSPATH": os.pathsep.join(map(str, jars)), "MALLOC_ARENA_MAX": "2"}
-        properties = self._folder / "server.properties"
-        # Paths are relative to the broker's folder: Kafka would split a home with a comma in its name.
+
+        def configure(name: str, template: str, data: str) -> Path:
+            # `data` is relative to the broker's folder: Kafka would split a home with a comma in its name.
+            file = self._folder / f"{name}.properties"
+            values = {"node_id": NODE_ID, "client": client, "controller": controller, "data": data}
+            file.write_text((_NODE_PROPERTIES + template).format_map(values))
+            return file
+
         if not (self._folder / "data").exists():
             draft = self._folder / "data.part"
             shutil.rmtree(draft, ignore_errors=True)
-            properties.write_text(_PROPERTIES.format(client=client, controller=controller, data=draft.name))
-            self._format(java, environment, properties)
+            self._format(java, environment, configure("server", _SERVER_PROPERTIES, draft.name))
             draft.rename(self._folder / "data")
-        properties.write_text(_PROPERTIES.format(client=client, controller=controller, data="data"))
+        configure("server", _SERVER_PROPERTIES, "data")
+        configure("controller", _CONTROLLER_PROPERTIES, "data")
         write_atomically(self._address_file, client + "\n")
-        return Program(BROKER, [*java, "kafka.Kafka", properties.name], str(self._folder), environment)
+        command = [sys.executable, "-P", "-m", "seaway.runtime.broker_launch", str(controller_port), *java]
+        return Program(BROKER, command, str(self._folder), environment)
 
     def answers(self) -> bool:
         """Kafka serves its first request only once it has recovered its logs and registered."""

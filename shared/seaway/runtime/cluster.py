@@ -157,13 +157,15 @@ class LocalCluster:
     def _wait_until_ready(self, supervisor_lives: Callable[[], bool]) -> bool:
         """False if the supervisor ended first."""
         deadline = time.monotonic() + _START_TIMEOUT_S
+        # Earlier deaths prove nothing about the next try, and the latest may not be counted yet.
+        limits = {name: max(count + 2, _MAX_FAILURES) for name, count in State.read(self._layout).failures.items()}
         while supervisor_lives():
             failures = State.read(self._layout).failures
             alive = self.pids()
             waiting = [name for name in failures or [SUPERVISOR] if not (name in alive and self._is_ready(name))]
             if not waiting:
                 return True
-            if failing := [name for name in waiting if failures.get(name, 0) >= _MAX_FAILURES]:
+            if failing := [name for name in waiting if failures.get(name, 0) >= limits.get(name, _MAX_FAILURES)]:
                 # Services can fail for want of a broker, so its own trouble comes first.
                 raise self._failure(BROKER if BROKER in waiting and failures[BROKER] else failing[0], "keeps exiting")
             if time.monotonic() > deadline:
