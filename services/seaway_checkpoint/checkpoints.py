@@ -99,7 +99,9 @@ class Checkpoints(Machine[State]):
                 offset = pin.offset if pin.topic_id == message.topic_id else 0
                 fields = message.model_dump(include={"job_id", "epoch", "topic_id", "interval_s"})
                 decision.store(pin_key, pin.but(offset=offset, **fields))
-                grant = PinGrant(pipeline=message.pipeline, epoch=message.epoch, serial=message.serial, manifest=pin.manifest)
+                grant = PinGrant(
+                    pipeline=message.pipeline, epoch=message.epoch, serial=message.serial, manifest=pin.manifest
+                )
                 decision.send(Topic.CHECKPOINTS, message.pipeline, grant)
             case Acknowledgement() if message.epoch >= pin.epoch:
                 _complete(decision, pin_key, pin, message)

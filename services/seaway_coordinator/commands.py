@@ -11,7 +11,7 @@ from seaway.model.plans import PipelinePlan
 from seaway.model.public import Command, CommandType, JobState
 from seaway.settings import Settings
 from seaway_coordinator import lifecycle
-from seaway_coordinator.state import Job, Pipeline, Stage
+from seaway_coordinator.state import ENDING, Job, Pipeline, Stage
 
 
 def submit(job: Job | None, command: Command, cluster_id: str, settings: Settings, now: float) -> Job:
@@ -55,7 +55,7 @@ def _run_again(pipeline: Pipeline, plan: PipelinePlan) -> Pipeline:
     changed = (plan.source, plan.sink) != (pipeline.plan.source, pipeline.plan.sink)
     if changed and (pipeline.stage is Stage.HELD or pipeline.problem or pipeline.source_problem):
         pipeline = pipeline.but(plan=pipeline.plan.but(source=plan.source, sink=plan.sink))
-        if pipeline.stage not in lifecycle.ENDING:
+        if pipeline.stage not in ENDING:
             return lifecycle.enter(pipeline, pipeline.resume_at)
     return lifecycle.resume(pipeline)
 
@@ -70,12 +70,13 @@ def _resync(job: Job, patterns: tuple[str, ...]) -> Job:
     known = [entry.table for pipeline in job.pipelines for entry in pipeline.plan.tables]
     names = {table.full_name for table in select_tables(known, patterns)}
     return _each(
-        job, lambda p: lifecycle.resync(p, tuple(e.table.full_name for e in p.plan.tables if e.table.full_name in names))
+        job,
+        lambda p: lifecycle.resync(p, tuple(e.table.full_name for e in p.plan.tables if e.table.full_name in names)),
     )
 
 
 def _refuse_if_ending(job: Job, command: Command) -> None:
-    if all(pipeline.stage in lifecycle.ENDING for pipeline in job.pipelines):
+    if all(pipeline.stage in ENDING for pipeline in job.pipelines):
         if job.unfinished:
             raise BadInput(f"The job {command.name!r} is ending.", "Wait until it has ended, then submit it again.")
         raise BadInput(f"The job {command.name!r} has ended as {job.state}.", "Submit it again to run it anew.")

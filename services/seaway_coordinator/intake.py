@@ -15,7 +15,7 @@ from seaway.jobs.options import first_mistake
 from seaway.jobs.sealing import seal_job
 from seaway.model.base import Message
 from seaway.model.messages import KeyedCommand
-from seaway.model.public import MAX_NAME_LENGTH, Command, CommandType, Event, EventType
+from seaway.model.public import MAX_NAME_LENGTH, Command, CommandType, Event, EventType, check_job_name
 from seaway.settings import Settings
 
 _SHAPE = 'Send {"id": "c1", "type": "pause", "name": "orders"}; a submit also has "job".'
@@ -67,8 +67,7 @@ class Intake(Machine[Message]):
                 raise BadInput("A submit needs a job, as a JSON object.", _SHAPE)
             name = command.name or Env.parse(job.get("env") or {}, "env").name
             command = command.but(name=name, job=json.dumps(seal_job(job, self._settings), ensure_ascii=False))
-        if not command.name.strip() or not command.name.isprintable() or len(command.name) > MAX_NAME_LENGTH:
-            raise BadInput(f"A command needs a job's name, of up to {MAX_NAME_LENGTH} printable characters.", _SHAPE)
+        check_job_name(command.name)
         return command
 
 

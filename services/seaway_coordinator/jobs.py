@@ -127,13 +127,18 @@ def _change(
     for event in events_between(before, job, template):
         decision.send(Topic.EVENTS, name, event)
         durable = True
-    if job and before and [p.flushed for p in job.pipelines] != [p.flushed for p in before.pipelines]:
+    if job and before and _said_once(job) != _said_once(before):
         durable = True
     # Progress alone is not stored, and so must not use up a version.
     record = record.but(job=job, changed_at=now, version=version if durable else record.version)
     if job or before:
-        decision.send(Topic.STATUS, name, job and job.status(name, record.version, now))
+        decision.send(Topic.STATUS, name, job.status(name, record.version, now) if job else None)
     (decision.store if durable else decision.remember)(name, record)
+
+
+def _said_once(job: Job) -> list[object]:
+    """What no later report would repeat if a restart lost it."""
+    return [(p.flushed, p.problem, p.source_problem, p.epoch) for p in job.pipelines]
 
 
 def _ask(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:

@@ -15,10 +15,7 @@ from seaway.model.messages import (
 )
 from seaway.model.plans import Action, Interest, Reader, TablePlan
 from seaway.model.public import JobState, TableStatus
-from seaway_coordinator.state import Pipeline, Stage
-
-STARTING = (Stage.LOOKUP, Stage.CHECK, Stage.CHECKED, Stage.JOIN)
-ENDING = (Stage.RELEASE, Stage.LEAVE, Stage.ENDED)
+from seaway_coordinator.state import ENDING, STARTING, Pipeline, Stage
 
 _ACTIONS = {Stage.CHECK: Action.CHECK, Stage.RUN: Action.RUN, Stage.STOP: Action.STOP, Stage.RELEASE: Action.RELEASE}
 _INTERESTS = {Stage.JOIN: Interest.JOINING, Stage.RUN: Interest.READING, Stage.LEAVE: Interest.LEAVING}

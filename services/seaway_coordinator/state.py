@@ -22,6 +22,10 @@ class Stage(StrEnum):
     ENDED = "ended"
 
 
+STARTING = (Stage.LOOKUP, Stage.CHECK, Stage.CHECKED, Stage.JOIN)
+ENDING = (Stage.RELEASE, Stage.LEAVE, Stage.ENDED)
+
+
 class Pipeline(Record):
     plan: PipelinePlan
     stage: Stage = Stage.LOOKUP
@@ -57,6 +61,7 @@ class Pipeline(Record):
         return PipelineStatus(
             id=self.plan.id,
             state=self.state,
+            starting=self.stage in STARTING,
             source_id=self.plan.source_id,
             tables=self.tables,
             lag_ms=self.lag_ms,

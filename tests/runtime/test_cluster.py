@@ -17,7 +17,8 @@ from seaway.errors import BadInput, NeedsOperator
 from seaway.runtime import logs, processes
 from seaway.runtime.cluster import LocalCluster
 from seaway.settings import Settings
-from tests.runtime.support import listeners, survivors, tree, wait_for
+from tests.support.processes import listeners, survivors, tree
+from tests.support.waiting import wait_for
 
 STAND_IN = [sys.executable, str(Path(__file__).with_name("stand_in.py"))]
 SERVICES = {"worker": STAND_IN}

@@ -10,7 +10,8 @@ from seaway.demo import postgres_docker
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.errors import NeedsOperator
 from seaway.settings import Settings
-from tests.runtime.support import survivors, tree, wait_for
+from tests.support.processes import survivors, tree
+from tests.support.waiting import wait_for
 
 OWNER = """
 import sys

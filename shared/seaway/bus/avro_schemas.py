@@ -6,6 +6,8 @@ import typing
 from enum import StrEnum
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from seaway.model.base import Record
 
 _PRIMITIVES = {str: "string", int: "long", float: "double", bool: "boolean", bytes: "bytes", type(None): "null"}
@@ -45,7 +47,7 @@ def _avro_record(record: type[Record], defined: set[type]) -> Any:
     for field_name, info in record.model_fields.items():
         field = {"name": field_name, "type": _avro_type(info.annotation, defined)}
         if not info.is_required():
-            field["default"] = list(info.default) if isinstance(info.default, tuple) else info.default
+            field["default"] = to_jsonable_python(info.default)
         if isinstance(info.annotation, type) and issubclass(info.annotation, StrEnum):
             field["doc"] = "One of: " + ", ".join(info.annotation) + "."
         elif info.description:

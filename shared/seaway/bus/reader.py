@@ -45,7 +45,10 @@ class TopicReader:
             raise
         self._unread = {} if from_now else {end.partition: end.offset for end in ends if end.offset > 0}
         self._consumer.assign(
-            [TopicPartition(name, e.partition, OFFSET_BEGINNING if e.partition in self._unread else e.offset) for e in ends]
+            [
+                TopicPartition(name, e.partition, OFFSET_BEGINNING if e.partition in self._unread else e.offset)
+                for e in ends
+            ]
         )
 
     def existing(self, timeout_s: float = float("inf")) -> Iterator[Entry]:

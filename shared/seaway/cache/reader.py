@@ -12,7 +12,6 @@ from seaway.bus.clients import new_consumer
 from seaway.bus.topics import cache_topic
 from seaway.cache.frames import StoredFrame, assemble, read_record
 from seaway.errors import Transient
-from seaway.model.progress import Cursor
 from seaway.settings import Settings
 
 _TIMEOUT_S = 10
@@ -23,9 +22,9 @@ class CacheReader:
         self._topic = cache_topic(settings, source_id).name
         self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 10, "fetch.max.bytes": 32 << 20})
 
-    def after(self, cursor: Cursor) -> Iterator[StoredFrame]:
+    def after(self, offset: int) -> Iterator[StoredFrame]:
         """Ends at the cache's end."""
-        return assemble(self._records(cursor.offset + 1))
+        return assemble(self._records(offset + 1))
 
     def last(self) -> StoredFrame | None:
         """The last committed frame, without its payload."""

@@ -56,6 +56,6 @@ class ChangeBatch:
         moved = np.zeros(len(self), bool)
         for name in key:
             differs = pc.not_equal(self.before[name], self.after[name])
-            moved |= numpy_mask(pc.and_kleene(differs.is_valid(), differs))
+            moved |= numpy_mask(pc.and_kleene(pc.is_valid(differs), differs))
         updates: Mask = self.ops == Op.UPDATE
         return moved & updates

@@ -36,8 +36,9 @@ def typed(values: Text, column: Column, table: TableSchema) -> Any:
     try:
         return values.cast(arrow_type)
     except pa.ArrowInvalid:
+        misfit = _first_misfit(values, arrow_type)
         raise TableFault(
-            f"{table.full_name}.{column.name} holds {_first_misfit(values, arrow_type)!r}, which a {arrow_type} cannot hold.",
+            f"{table.full_name}.{column.name} holds {misfit!r}, which a {arrow_type} cannot hold.",
             "Correct the value and run `seaway resync`, or run the job anew with the sink option values_as_text.",
         ) from None
 

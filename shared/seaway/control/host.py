@@ -50,11 +50,12 @@ class _Host:
         raise RuntimeError("faust stopped") from app._crash_reason
 
     def _app(self) -> Any:
-        instance = self._settings.instance
+        instance, folder = self._settings.instance, self._settings.home / "faust" / self._name
+        folder.mkdir(parents=True, exist_ok=True)  # faust insists on one, and leaves it empty.
         return faust.App(
             f"{self._settings.cluster}.{self._name}",
             broker=[f"kafka://{server.strip()}" for server in self._settings.bootstrap_servers().split(",")],
-            datadir=self._settings.home / "faust" / self._name,
+            datadir=folder,
             key_serializer="raw",
             value_serializer="raw",
             web_enabled=False,

@@ -4,10 +4,17 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from seaway.errors import BadInput
 from seaway.model.base import Message, Problem, Record
 from seaway.model.progress import Phase
 
 MAX_NAME_LENGTH = 200
+
+
+def check_job_name(name: str) -> str:
+    if not name.strip() or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        raise BadInput("The job's name is missing or not valid.", f"Give up to {MAX_NAME_LENGTH} printable characters.")
+    return name
 
 
 class CommandType(StrEnum):
@@ -73,6 +80,7 @@ class TableStatus(Record):
 class PipelineStatus(Record):
     id: str
     state: JobState
+    starting: bool = Field(False, description="Its tables are being looked up, checked or published.")
     source_id: str | None = None
     tables: tuple[TableStatus, ...] = ()
     lag_ms: int | None = Field(None, description="From commit to apply, for the last changes applied; 0 when idle.")

@@ -62,7 +62,7 @@ class LocalCluster:
 
         A failure or an interrupt stops what this call started, but never a cluster that was running before it.
         """
-        self._create_home()
+        self.create_home()
         with locked(self._layout.lock):
             if not (self.is_running() and self._wait_until_ready(self.is_running)):
                 try:
@@ -78,6 +78,7 @@ class LocalCluster:
         """Lets a running cluster outlive the process that started it."""
         if self.is_running():
             self._layout.detached.touch()
+            self._layout.handed_on.unlink(missing_ok=True)
 
     def stop(self) -> bool:
         """Ends the services, the broker and all their descendants. False if nothing was running."""
@@ -103,7 +104,7 @@ class LocalCluster:
             self._settings.local_broker_file.unlink(missing_ok=True)
             shutil.rmtree(trash)
 
-    def _create_home(self) -> None:
+    def create_home(self) -> None:
         try:
             self._layout.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._layout.logs.mkdir(mode=0o700, exist_ok=True)

@@ -39,7 +39,9 @@ class ParquetFiles:
             self._append(table, order, self._change_rows(table, state, _copied(table, marker, Op.TRUNCATE, 0)))
         for batch in rows.batches():
             count += batch.num_rows
-            self._append(table, order, self._copy_rows(table, state, dict(zip(nothing, batch.columns, strict=True)), start))
+            self._append(
+                table, order, self._copy_rows(table, state, dict(zip(nothing, batch.columns, strict=True)), start)
+            )
         if not self._open and split.number == 0:  # An empty table still shows its columns.
             self._append(table, order, self._copy_rows(table, state, nothing, start))
         return count
@@ -69,7 +71,9 @@ class ParquetFiles:
             Path(file.staged).unlink(missing_ok=True)
 
     def _append(self, table: TableSchema, order: str, columns: dict[str, Any]) -> None:
-        batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns), metadata={"seaway.format": FILE_FORMAT})
+        batch = pa.RecordBatch.from_arrays(
+            list(columns.values()), list(columns), metadata={"seaway.format": FILE_FORMAT}
+        )
         if table.id not in self._open:
             file = self._layout.new_file(self._writer, table, order)
             durable_files.make_folder(Path(file.staged).parent)

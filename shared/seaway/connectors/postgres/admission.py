@@ -120,13 +120,16 @@ def check_fit(connection: Connection, writer: Writer, table: TableSchema, target
                 )
         elif found is None:
             raise BadInput(
-                f"The target table {target.name} has no column {column.name}.", f"{alter} ADD {name} {column.native_type};"
+                f"The target table {target.name} has no column {column.name}.",
+                f"{alter} ADD {name} {column.native_type};",
             )
         elif found.generated:
-            raise BadInput(f"{target.name}.{column.name} is generated on the target.", f"{alter} ALTER {name} DROP EXPRESSION;")
+            raise BadInput(
+                f"{target.name}.{column.name} is generated on the target.", f"{alter} ALTER {name} DROP EXPRESSION;"
+            )
         elif not _holds(found.full_type, column, known.get(column.name)):
             raise BadInput(
-                f"{target.name}.{column.name} is {found.full_type}, which may not hold every {column.native_type} exactly.",
+                f"{target.name}.{column.name} is {found.full_type}, which cannot hold every {column.native_type}.",
                 f"{alter} ALTER {name} TYPE {column.native_type};",
             )
     for name, found in target.columns.items():

@@ -60,10 +60,14 @@ class TableApplier:
         if count := len(folded.updated):
             rows, unchanged, found = self._relation(folded.updated), folded.updated.unchanged, 0
             if assignments := self._assignments(unchanged):
-                found = self._run(_BY_INDEX, f"UPDATE {table} t SET {assignments} FROM (", rows, f") d WHERE {self._same_key()}")
+                found = self._run(
+                    _BY_INDEX, f"UPDATE {table} t SET {assignments} FROM (", rows, f") d WHERE {self._same_key()}"
+                )
             if found < count:
                 absent = f"NOT EXISTS (SELECT FROM {table} t WHERE {self._same_key()}) AND {self._is_whole(unchanged)}"
-                found += self._run(_BY_INDEX, f"{self._insert()} SELECT {self._values({})} FROM (", rows, f") d WHERE {absent}")
+                found += self._run(
+                    _BY_INDEX, f"{self._insert()} SELECT {self._values({})} FROM (", rows, f") d WHERE {absent}"
+                )
                 if exact and unchanged and found < count:
                     raise self._missing_row()
         self._copy(folded.inserted)
@@ -95,7 +99,9 @@ class TableApplier:
             CONTINUE WHEN FOUND;
             IF {self._is_whole(unchanged)} THEN {self._insert()} SELECT {self._values({})}; {missing} END IF;
         END LOOP; END"""
-        self._run("DECLARE seaway_changes NO SCROLL CURSOR FOR ", rows, f"; DO {sql.literal(body)}; CLOSE seaway_changes")
+        self._run(
+            "DECLARE seaway_changes NO SCROLL CURSOR FOR ", rows, f"; DO {sql.literal(body)}; CLOSE seaway_changes"
+        )
 
     def _apply_keyless(self, changes: ChangeBatch) -> None:
         """Rows are matched by their text, which treats NULLs as equal and works for types without `=`."""

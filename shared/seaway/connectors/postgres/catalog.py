@@ -34,6 +34,7 @@ _INDEX_COLUMNS = """(
     WHERE i.indrelid = c.oid AND i.indisvalid AND k.place <= i.indnkeyatts
       AND a.attrelid = c.oid AND a.attnum = k.attnum AND {}
 )"""
+_IS_IDENTITY = "i.indimmediate AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END"
 
 _TABLES = f"""
 SELECT c.oid::text, current_database(), n.nspname, c.relname, c.relkind = 'p', c.relreplident,
@@ -46,7 +47,7 @@ SELECT c.oid::text, current_database(), n.nspname, c.relname, c.relkind = 'p', c
      LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
      WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
     {_INDEX_COLUMNS.format("i.indisprimary")},
-    {_INDEX_COLUMNS.format("i.indimmediate AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END")},
+    {_INDEX_COLUMNS.format(_IS_IDENTITY)},
     leaves.estimated_rows, CASE WHEN c.relkind = 'p' THEN leaves.files END
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
     LATERAL (

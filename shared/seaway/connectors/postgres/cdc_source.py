@@ -75,7 +75,8 @@ class PostgresCdcSource(TableReader):
                 f"""SELECT virtualtransaction FROM pg_locks
                 WHERE granted AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
                   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-                  AND relation IN (SELECT l.oid FROM pg_class c, LATERAL {LEAVES} l WHERE c.oid = ANY ({oids(tables)}))"""
+                  AND relation IN (
+                    SELECT l.oid FROM pg_class c, LATERAL {LEAVES} l WHERE c.oid = ANY ({oids(tables)}))"""
             )
             return {transaction for (transaction,) in rows}
 
@@ -106,7 +107,9 @@ class PostgresCdcSource(TableReader):
         values = ", ".join(f"CASE WHEN num_nonnulls({c}) = 1 THEN format('%s', {c}) END" for c in _columns(table))
         keys = zip(*(changes.after[name].to_pylist() for name in table.key), strict=True)
         with self._server.borrow() as connection, connection.blaming(table.full_name):
-            cut = connection.value("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot()::text")
+            cut = connection.value(
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot()::text"
+            )
             # A commit is in the log before a query can see it, for long if it waits for a standby.
             if not seen_by(cut, changes.transactions).all():
                 raise Transient(f"A change of {table.full_name} is logged but not yet visible on the source.")

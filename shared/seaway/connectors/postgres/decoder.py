@@ -127,7 +127,7 @@ class _Messages:
         return np.flatnonzero(chosen)
 
     def transactions(self, rows: Indices) -> Indices:
-        return self._u32[self._starts[self._begins[rows]] + 17].astype(np.int64)
+        return np.asarray(self._u32[self._starts[self._begins[rows]] + 17], np.int64)
 
     def decode(self, rows: Indices, table: TableSchema, columns: list[str]) -> ChangeBatch:
         ops, marker = _OPS[self._kinds[rows]], self._starts[rows] + 5

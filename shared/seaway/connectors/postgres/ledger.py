@@ -118,7 +118,9 @@ class Ledger:
         change = f"({_CURSOR_COLUMNS}) = ({sql.literals(cursor.model_dump().values())})" if cursor else "epoch = epoch"
         unmoved = f"(log_id, sequence) = ({sql.literals((expected.log_id, expected.sequence))})" if expected else "true"
         # A savepoint's id is newer than that of any row that this transaction wrote.
-        if not self._connection.run(f"SAVEPOINT last; UPDATE _seaway.positions SET {change} WHERE {mine} AND {unmoved}"):
+        if not self._connection.run(
+            f"SAVEPOINT last; UPDATE _seaway.positions SET {change} WHERE {mine} AND {unmoved}"
+        ):
             raise self._refusal()
         self._connection.run(f"UPDATE _seaway.positions SET last_write = xmin WHERE {mine}; COMMIT")
 
@@ -139,7 +141,8 @@ class Ledger:
         columns = "NULL" if created is None else f"ARRAY[{sql.literals(created)}]::text[]"
         self._connection.run(
             f"""UPDATE _seaway.tables SET target = {target_oid}::oid, created_columns = {columns},
-                (origin, schema_version, appending) = ({sql.literals((origin(self._writer, table), table.version, appending))})
+                origin = {sql.literal(origin(self._writer, table))},
+                schema_version = {sql.literal(table.version)}, appending = {appending}
             WHERE {self._key(table.id)}"""
         )
 
@@ -187,7 +190,8 @@ class Ledger:
 
     def commit_split(self, table: TableSchema, split: Split, rows: int) -> None:
         epoch = self._connection.value(
-            f"UPDATE _seaway.splits SET done = true, rows = {rows} WHERE {self._key(table.id)} AND number = {split.number};"
+            f"UPDATE _seaway.splits SET done = true, rows = {rows}"
+            f" WHERE {self._key(table.id)} AND number = {split.number};"
             f"SELECT epoch FROM _seaway.positions WHERE pipeline = {self._pipeline} FOR SHARE"
         )
         if epoch != self._writer.epoch:
@@ -197,7 +201,8 @@ class Ledger:
     def _table_states(self) -> dict[str, TableState]:
         rows = self._connection.rows(
             f"""SELECT table_id, {", ".join(_STATE_COLUMNS)},
-                (SELECT sum(rows)::bigint FROM _seaway.splits s WHERE (s.pipeline, s.table_id) = (t.pipeline, t.table_id))
+                (SELECT sum(rows)::bigint FROM _seaway.splits s
+                 WHERE (s.pipeline, s.table_id) = (t.pipeline, t.table_id))
             FROM _seaway.tables t WHERE pipeline = {self._pipeline}"""
         )
         states = {}

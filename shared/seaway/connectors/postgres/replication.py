@@ -101,7 +101,9 @@ class ReplicationStream:
         code = result.error_field(pq.DiagnosticField.SQLSTATE) if result else None
         detail = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) if result else None
         # Reconnecting checks the slot, and so names what is wrong with it.
-        return Transient(statement_failure(code and code.decode(), (detail or b"it ended the stream").decode(), "source").cause)
+        return Transient(
+            statement_failure((code or b"").decode(), (detail or b"it ended the stream").decode(), "source").cause
+        )
 
 
 @contextlib.contextmanager

@@ -84,7 +84,9 @@ class SplitRows:
             FROM unnest('{{{numbers}}}'::int2[]) number"""
         )
         if not same_columns or storage_of(connection, table, "pg_relation_filenode(l.oid)") != self._storage:
-            raise Transient(f"{table.full_name} was truncated, rewritten or altered during its copy, which starts over.")
+            raise Transient(
+                f"{table.full_name} was truncated, rewritten or altered during its copy, which starts over."
+            )
 
 
 def _pipe() -> tuple[BinaryIO, BinaryIO]:

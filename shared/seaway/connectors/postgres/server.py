@@ -46,13 +46,17 @@ class ServerOptions(Options):
 
 
 class Server:
-    def __init__(self, options: ServerOptions, settings: Settings, role: str, database: str = "", default_database: str = "") -> None:
+    def __init__(
+        self, options: ServerOptions, settings: Settings, role: str, database: str = "", default_database: str = ""
+    ) -> None:
         """`role` is "source" or "target", for messages."""
         self.role, self._settings = role, settings
         text = resolve(options.url, settings)
         scheme = text.strip().lower().removeprefix("jdbc:").partition(":")[0]
         if scheme not in ("postgresql", "postgres"):
-            raise BadInput(f"The {role} URL is not a PostgreSQL one.", "Start it with postgresql:// or jdbc:postgresql://.")
+            raise BadInput(
+                f"The {role} URL is not a PostgreSQL one.", "Start it with postgresql:// or jdbc:postgresql://."
+            )
         url = parse_url(text)
         given = {"host": url.host, "port": str(url.port or ""), "user": url.user, "password": url.password}
         given |= {"sslmode": "verify-full"} if url.parameters.get("ssl") == "true" else {}

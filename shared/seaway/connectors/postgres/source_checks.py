@@ -81,7 +81,9 @@ def check_followable(connection: Connection, server: Server, tables: Sequence[Ta
 
 def check_publishable(connection: Connection, tables: Sequence[TableSchema]) -> None:
     if found := _where(connection, tables, f"EXISTS (SELECT FROM {LEAVES} l WHERE l.relpersistence <> 'p')"):
-        raise BadInput(f"The log does not carry the unlogged {_listed(found)}.", _statements(found, "ALTER TABLE {} SET LOGGED"))
+        raise BadInput(
+            f"The log does not carry the unlogged {_listed(found)}.", _statements(found, "ALTER TABLE {} SET LOGGED")
+        )
     harmed = {table.id for table in _where(connection, tables, unsafe_to_publish())}
     if found := [table for table in tables if table.id in harmed or not (table.key or table.full_images)]:
         raise BadInput(
@@ -97,7 +99,8 @@ def check_publishable(connection: Connection, tables: Sequence[TableSchema]) -> 
 def unsafe_to_publish() -> str:
     """A condition on `pg_class c`: true where a publication makes the server refuse updates."""
     return f"""EXISTS (SELECT FROM {LEAVES} l WHERE l.relreplident <> c.relreplident OR NOT CASE l.relreplident
-        WHEN 'f' THEN NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = l.oid AND attgenerated = 'v' AND NOT attisdropped)
+        WHEN 'f' THEN NOT EXISTS (
+            SELECT FROM pg_attribute WHERE attrelid = l.oid AND attgenerated = 'v' AND NOT attisdropped)
         ELSE EXISTS (SELECT FROM pg_index WHERE indrelid = l.oid AND indisvalid AND indimmediate
             AND CASE l.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
     END)"""

@@ -57,7 +57,8 @@ def describe_target(connection: Connection, name: TargetName) -> Target | None:
              FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
             (SELECT json_agg((SELECT json_agg(attname) FROM pg_attribute
                     WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])))
-             FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
+             FROM pg_index
+             WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
             (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
             (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
             EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = c.oid),
@@ -130,7 +131,9 @@ def add_keys(connection: Connection, target: Target, table: TableSchema) -> None
     if table.primary_key and not target.primary_key:
         # With another key, or none, the source may have let the primary key be broken in mid-transaction.
         deferred = "" if table.key == table.primary_key else " DEFERRABLE INITIALLY DEFERRED"
-        statements.append(f"ALTER TABLE {target.name.quoted} ADD PRIMARY KEY ({sql.names(table.primary_key)}){deferred}")
+        statements.append(
+            f"ALTER TABLE {target.name.quoted} ADD PRIMARY KEY ({sql.names(table.primary_key)}){deferred}"
+        )
     if table.key and table.key != table.primary_key and not target.has_index_on(table.key):
         index = sql.name(_key_index(target))
         statements.append(f"CREATE UNIQUE INDEX {index} ON {target.name.quoted} ({sql.names(table.key)})")

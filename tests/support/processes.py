@@ -1,16 +1,6 @@
-import time
-
 import psutil
 
 from seaway.runtime.processes import has_ended
-
-
-def wait_for(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the state was not reached in time"
-        time.sleep(0.02)
-    return result
 
 
 def tree(pid):

@@ -1,0 +1,39 @@
+"""What pipelines share in a worker, and what the parts of one pipeline's attempt share."""
+
+import asyncio
+from dataclasses import dataclass
+
+from seaway.bus.admin import Admin
+from seaway.bus.publisher import Publisher
+from seaway.connectors.protocols import Sink, Source
+from seaway.model.plans import PipelinePlan
+from seaway.settings import Settings
+from seaway_worker.checkpoint_client import CheckpointClient
+from seaway_worker.journal import Journal
+from seaway_worker.lane import Lane
+from seaway_worker.reporter import Reporter
+from seaway_worker.spark import Spark
+
+
+@dataclass(frozen=True)
+class Worker:
+    settings: Settings
+    admin: Admin
+    publisher: Publisher
+    checkpoints: CheckpointClient
+    spark: Spark
+    lane: Lane
+    copy_slots: asyncio.Semaphore
+    catch_up_slots: asyncio.Semaphore
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Lasts until the first error. The next one begins by reading the journal again."""
+
+    worker: Worker
+    plan: PipelinePlan
+    source: Source
+    sink: Sink
+    journal: Journal
+    reporter: Reporter

@@ -1,0 +1,25 @@
+"""The process that Spark forks its Python workers from, prepared so that a task costs little."""
+
+import gc
+import importlib
+
+import pyspark.daemon
+
+_PRELOADED = (
+    "pandas",
+    "pyarrow.compute",
+    "seaway.connectors.postgres.cdc_source",
+    "seaway.connectors.postgres.change_writer",
+    "seaway.connectors.postgres.decoder",
+    "seaway.connectors.postgres.sink",
+    "seaway_worker.lane_task",
+    "seaway_worker.tasks",
+)
+
+if __name__ == "__main__":
+    for module in _PRELOADED:
+        importlib.import_module(module)
+    # PySpark re-reads every zip file on the path before each task, and collects all garbage after it.
+    importlib.invalidate_caches = lambda: None
+    gc.freeze()
+    pyspark.daemon.manager()  # type: ignore[no-untyped-call]

@@ -1,0 +1,56 @@
+"""A lane's one streaming query, over the caches of all its pipelines."""
+
+import functools
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from pyspark.errors import StreamingQueryException
+
+from seaway.settings import Settings
+from seaway_worker.desk import DeskAddress
+from seaway_worker.lane_task import serve_batch
+from seaway_worker.spark import Spark
+
+_OPTIONS = {
+    "kafka.isolation.level": "read_committed",
+    "kafka.fetch.max.wait.ms": "10",  # The default of 500 shows up whole in single batches.
+    "kafka.max.partition.fetch.bytes": str(8 << 20),
+    "kafka.allow.auto.create.topics": "false",
+    "kafka.enable.metrics.push": "false",
+    "kafka.default.api.timeout.ms": "10000",
+    "kafka.request.timeout.ms": "10000",
+    "kafkaConsumer.pollTimeoutMs": "10000",
+    "maxOffsetsPerTrigger": "48",
+    # Safe, because each pipeline checks the chain of frames from its own cursor. One source's gap must not stop all.
+    "failOnDataLoss": "false",
+}
+
+
+class LaneQuery:
+    def __init__(self, spark: Spark, settings: Settings, desk: DeskAddress, starts: dict[str, int]) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="lane-", dir=spark.scratch))
+        records = (
+            spark.session.readStream.format("kafka")
+            .options(**_OPTIONS)
+            .option("kafka.bootstrap.servers", settings.bootstrap_servers())
+            .option("assign", json.dumps({topic: [0] for topic in starts}))
+            .option("startingOffsets", json.dumps({topic: {"0": offset} for topic, offset in starts.items()}))
+            .load()
+            .select("topic", "offset", "value")
+        )
+        self._query = (
+            records.mapInArrow(functools.partial(serve_batch, settings, desk), "nothing int")
+            .writeStream.format("noop")
+            .queryName("lane")
+            .option("checkpointLocation", str(self._folder))
+            .start()
+        )
+
+    def failure(self) -> StreamingQueryException | None:
+        return self._query.exception()
+
+    def stop(self) -> None:
+        self._query.stop()
+        shutil.rmtree(self._folder, ignore_errors=True)

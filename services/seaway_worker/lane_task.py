@@ -1,0 +1,80 @@
+"""A lane's task: it hands one cache's frames in a micro-batch to every pipeline that is waiting for them."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from seaway.cache.frames import StoredFrame, assemble, read_record
+from seaway.cache.reader import CacheReader
+from seaway.connectors.protocols import LogSource, Sink
+from seaway.connectors.registry import open_sink, open_source
+from seaway.errors import NeedsOperator
+from seaway.model.plans import Connector
+from seaway.settings import Settings
+from seaway_worker.advance import Standing, Step, advance
+from seaway_worker.desk import DeskAddress, Offer
+from seaway_worker.tasks import as_result
+
+_PATIENCE_S = 5  # A slower pipeline would hold up the others; it goes on in a task of its own.
+
+Record = tuple[int, bytes | None]
+
+
+def serve_batch(settings: Settings, desk: DeskAddress, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
+    for topic, found in itertools.groupby(rows, key=lambda row: row[0]):
+        offer, frames = _survey(topic, [(offset, value) for _, offset, value in found])
+        if offer is None:
+            continue
+        with desk.connect() as driver:
+            driver.send(offer)
+            for standing in driver.recv():
+                until = offer.last_barrier if standing.waits_for_barriers else offer.last_boundary
+                driver.send(as_result(_advance, settings, standing, frames, until))
+    return iter(())
+
+
+def _survey(topic: str, records: list[Record]) -> tuple[Offer | None, list[StoredFrame]]:
+    try:
+        frames = list(assemble(records))
+        ends = frames
+        if not frames or frames[0].frame.fragments > 1 or frames[0].offset != records[0][0]:
+            # The batch may begin with the end of a frame.
+            heads = (StoredFrame(read_record(value), offset) for offset, value in records)
+            ends = [stored for stored in heads if stored.frame.fragment == stored.frame.fragments - 1]
+    except NeedsOperator:  # Each pipeline meets the same error in the cache, and reports it as its own.
+        return Offer(topic, records[-1][0], records[-1][0]), []
+    boundaries = [stored.offset for stored in ends if stored.frame.at_boundary]
+    barriers = [stored.offset for stored in ends if stored.frame.barrier]
+    return Offer(topic, boundaries[-1], max(barriers, default=None)) if boundaries else None, frames
+
+
+def _advance(settings: Settings, standing: Standing, batch: list[StoredFrame], until: int) -> Step:
+    plan = standing.plan
+    source, sink = _connectors(plan.id, standing.epoch, plan.source, plan.sink, settings.model_dump_json())
+    return advance(standing, source, sink, _frames(settings, standing, batch, until), _PATIENCE_S, alone=False)
+
+
+def _frames(settings: Settings, standing: Standing, batch: list[StoredFrame], until: int) -> Iterator[StoredFrame]:
+    """The batch's frames after the cursor, preceded by any that only the cache has."""
+    cursor = standing.cursor
+    frames = [stored for stored in batch if cursor.offset < stored.offset <= until]
+    if not frames or frames[0].frame.sequence != cursor.sequence + 1:
+        assert standing.plan.source_id
+        end = frames[0].offset if frames else until + 1
+        with CacheReader(settings, standing.plan.source_id) as cache:
+            yield from itertools.takewhile(lambda stored: stored.offset < end, cache.after(cursor.offset))
+    yield from frames
+
+
+@functools.lru_cache(maxsize=1024)
+def _connectors(
+    _pipeline: str, _epoch: int, source: Connector, sink: Connector, settings: str
+) -> tuple[LogSource, Sink]:
+    """Kept for an epoch, with what they have learnt about their tables."""
+    loaded = Settings.model_validate_json(settings)
+    opened = open_source(source, loaded)
+    assert isinstance(opened, LogSource)
+    return opened, open_sink(sink, loaded)

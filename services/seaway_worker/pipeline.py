@@ -1,0 +1,91 @@
+"""Carries out what one assignment asks of a pipeline."""
+
+import asyncio
+import logging
+from asyncio import to_thread
+
+from seaway.connectors.registry import open_sink, open_source
+from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
+from seaway.jobs.preflight import check_pipeline
+from seaway.model.base import Problem
+from seaway.model.messages import Result
+from seaway.model.plans import Action, PipelinePlan
+from seaway.model.progress import Phase
+from seaway_worker.context import Attempt, Worker
+from seaway_worker.first_load import load_tables
+from seaway_worker.follow import follow
+from seaway_worker.journal import TargetJournal, journal_for
+from seaway_worker.reporter import Reporter
+
+_FIRST_PAUSE_S = 0.2
+_FAREWELL_TIMEOUT_S = 20
+_log = logging.getLogger(__name__)
+
+
+async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
+    reporter = Reporter(worker.publisher, plan, epoch)
+    try:
+        if plan.action is Action.CHECK:
+            await to_thread(check_pipeline, plan, worker.settings)
+        elif plan.action is Action.RUN:
+            await _run(worker, plan, epoch, reporter)
+        else:
+            await _take_leave(worker, plan, epoch, reporter)
+        reporter.end(Result.DONE)
+    except Fenced:
+        _log.info("Pipeline %s has a newer owner.", plan.id)
+    except SeawayError as error:
+        _log.error("Pipeline %s failed. %s", plan.id, error)
+        reporter.end(Result.FAILED, Problem.of(error))
+    except Exception as error:  # A connector's fault must not stop every other job.
+        _log.exception("Pipeline %s failed.", plan.id)
+        cause = f"The pipeline met an unexpected {type(error).__name__}."
+        reporter.end(Result.FAILED, Problem(cause=cause, fix="See the worker's log, then run `seaway resume`."))
+    finally:
+        reporter.close()
+        worker.lane.leave(plan)
+
+
+async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
+    while True:
+        attempt = _attempt(worker, plan, epoch, reporter)
+        try:
+            return await (follow(attempt) if plan.source_id else _copy(attempt))
+        except Transient as error:
+            reporter.failures += 1
+            if plan.retry_times is not None and reporter.failures > plan.retry_times:
+                raise
+            _log.warning("Pipeline %s tries again. %s", plan.id, error)
+            reporter.setback(Problem.of(error))
+            # With few tries, each waits its full time, so that together they outlast a restart.
+            backoff_s = _FIRST_PAUSE_S * 2 ** min(reporter.failures - 1, 20)
+            await asyncio.sleep(
+                min(backoff_s, plan.retry_interval_s) if plan.retry_times is None else plan.retry_interval_s
+            )
+
+
+async def _copy(attempt: Attempt) -> None:
+    journal = attempt.journal
+    await journal.open(None)
+    attempt.reporter.tables(journal.tables)
+    await load_tables(attempt)
+    for state in journal.tables.values():
+        if state.phase is Phase.PAUSED and state.problem:
+            raise NeedsOperator(state.problem.cause, state.problem.fix)
+
+
+async def _take_leave(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
+    """A job can be paused or ended while its target is down, so trouble here is only logged."""
+    try:
+        journal = _attempt(worker, plan, epoch, reporter).journal
+        if plan.action is Action.RELEASE:
+            await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
+        elif isinstance(journal, TargetJournal):
+            await journal.open(None)  # Shuts out a task that is still writing.
+    except (SeawayError, TimeoutError) as error:
+        _log.warning("Pipeline %s could not take leave of its target. %s", plan.id, error)
+
+
+def _attempt(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> Attempt:
+    source, sink = open_source(plan.source, worker.settings), open_sink(plan.sink, worker.settings)
+    return Attempt(worker, plan, source, sink, journal_for(sink, plan, epoch, worker.checkpoints), reporter)

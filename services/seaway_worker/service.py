@@ -1,0 +1,61 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from seaway.bus.admin import Admin
+from seaway.bus.member import serve_assignments
+from seaway.bus.publisher import Publisher
+from seaway.model.messages import Assignment, Role
+from seaway.process import start_vital_thread
+from seaway.settings import Settings
+from seaway_worker.checkpoint_client import CheckpointClient
+from seaway_worker.context import Worker
+from seaway_worker.lane import Lane
+from seaway_worker.pipeline import carry_out
+from seaway_worker.spark import CATCH_UP_TASKS, Spark
+
+_BLOCKING_CALLS = 32
+
+
+def run(settings: Settings) -> None:
+    spark = Spark(settings)
+    admin = Admin(settings)
+    admin.join_cluster()
+    # Not asyncio.run, which after an error would wait for threads that are blocked in Spark.
+    asyncio.new_event_loop().run_until_complete(_serve(settings, admin, spark))
+
+
+async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
+    loop, publisher = asyncio.get_running_loop(), Publisher(settings)
+    loop.set_default_executor(ThreadPoolExecutor(_BLOCKING_CALLS))
+    worker = Worker(
+        settings=settings,
+        admin=admin,
+        publisher=publisher,
+        checkpoints=CheckpointClient(settings, publisher),
+        spark=spark,
+        lane=Lane(spark, settings),
+        copy_slots=asyncio.Semaphore(settings.copy_tasks),
+        catch_up_slots=asyncio.Semaphore(CATCH_UP_TASKS),
+    )
+    running: dict[str, asyncio.Task[None]] = {}
+
+    async def succeed(previous: asyncio.Task[None] | None, assignment: Assignment | None, epoch: int) -> None:
+        if previous:
+            await asyncio.wait([previous])
+        if assignment and assignment.pipeline:
+            await carry_out(worker, assignment.pipeline, epoch)
+
+    def on_assignment(unit: str, assignment: Assignment | None, epoch: int) -> None:
+        if previous := running.get(unit):
+            previous.cancel()
+        task = running[unit] = loop.create_task(succeed(previous, assignment, epoch))
+        task.add_done_callback(lambda _: running.pop(unit) if running.get(unit) is task else None)
+
+    def listen() -> None:
+        def hand_over(unit: str, assignment: Assignment | None, epoch: int) -> None:
+            loop.call_soon_threadsafe(on_assignment, unit, assignment, epoch)
+
+        serve_assignments(settings, publisher, Role.WORKER, hand_over)
+
+    start_vital_thread("assignments", listen)
+    await worker.lane.keep_running()

@@ -1,0 +1,107 @@
+"""The worker's Spark session, and one-task jobs on it."""
+
+import asyncio
+import logging
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from py4j.protocol import Py4JJavaError
+from pyspark.sql import SparkSession
+
+from seaway.errors import Transient
+from seaway.process import start_vital_thread
+from seaway.runtime.jars import spark_kafka_jars
+from seaway.runtime.java import java_home
+from seaway.runtime.ports import LOOPBACK
+from seaway.settings import Settings
+
+CATCH_UP_TASKS = 2
+# Spark does not pre-empt a task, so these slots are kept free of copies and catch-ups.
+_LANE_TASKS = 2
+
+_TUNING = {
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.ui.retainedJobs": "20",
+    "spark.ui.retainedStages": "20",
+    "spark.sql.ui.retainedExecutions": "20",
+    "spark.log.level": "ERROR",
+    "spark.python.daemon.module": "seaway_worker.daemon",
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.sql.streaming.checkpointFileManagerClass": (
+        "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager"
+    ),
+    "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
+    "spark.sql.streaming.minBatchesToRetain": "2",
+    "spark.sql.streaming.numRecentProgressUpdates": "2",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+
+_log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Spark:
+    def __init__(self, settings: Settings) -> None:
+        # Nothing in here is ever the truth, so each start begins with an empty folder.
+        self.scratch = settings.home / "spark" / (settings.instance or uuid.uuid4().hex)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir(parents=True)
+        os.environ["JAVA_HOME"] = str(java_home(settings))
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("MALLOC_ARENA_MAX", "2")
+        if not settings.spark_master:
+            os.environ["SPARK_LOCAL_IP"] = LOOPBACK
+        builder = SparkSession.builder.appName(f"{settings.cluster}.worker")
+        self.session = builder.config(map={**_configuration(settings, self.scratch), **settings.spark}).getOrCreate()
+        self.driver_host = str(self.session.sparkContext.getConf().get("spark.driver.host"))
+        self._threads = ThreadPoolExecutor(settings.copy_tasks + CATCH_UP_TASKS, "spark-job")
+        start_vital_thread("jvm", self._watch_jvm)
+
+    async def run(self, description: str, task: Callable[[], T]) -> T:
+        """Runs `task` on an executor. Cancelling this kills it."""
+        context, group = self.session.sparkContext, uuid.uuid4().hex
+
+        def submit() -> T:
+            context.setJobGroup(group, description, interruptOnCancel=True)
+            return context.parallelize([0], 1).map(lambda _: task()).collect()[0]
+
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, submit)
+        except asyncio.CancelledError:
+            await asyncio.to_thread(context._jsc.sc().cancelJobGroupAndFutureJobs, group)
+            raise
+        except Py4JJavaError as error:
+            _log.error("%s failed: %s", description, error)
+            raise Transient("A Spark task failed.", "If it lasts, see the worker's log.") from None
+
+    def _watch_jvm(self) -> None:
+        gateway = self.session.sparkContext._gateway
+        assert gateway
+        raise RuntimeError(f"Spark's JVM ended with status {gateway.proc.wait()}")
+
+
+def _configuration(settings: Settings, scratch: Path) -> dict[str, str]:
+    jars = [str(jar) for jar in spark_kafka_jars(settings)]
+    if settings.spark_master:
+        return _TUNING | {"spark.master": settings.spark_master, "spark.jars": ",".join(jars)}
+    return _TUNING | {
+        "spark.master": f"local[{settings.copy_tasks + CATCH_UP_TASKS + _LANE_TASKS}]",
+        "spark.driver.host": LOOPBACK,
+        "spark.driver.bindAddress": LOOPBACK,
+        "spark.driver.memory": "512m",
+        "spark.driver.extraClassPath": os.pathsep.join(jars),
+        # The JVM only passes bytes along, so the optimising compiler would cost more than it saves.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms64m -XX:-UsePerfData",
+        # Spark would split a path at a comma.
+        **({} if "," in str(scratch) else {"spark.local.dir": str(scratch)}),
+    }

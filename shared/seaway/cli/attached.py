@@ -1,0 +1,76 @@
+"""Submits a job and stays with it."""
+
+import contextlib
+import math
+import shlex
+import sys
+from typing import Any
+
+from seaway.cli.connecting import any_cluster, has_stored_jobs, is_up
+from seaway.cli.display import ProgressDisplay
+from seaway.cli.operating import await_start, await_state
+from seaway.cli.outcome import raise_unless_complete
+from seaway.client import Client
+from seaway.errors import BadInput, NeedsOperator, Transient
+from seaway.jobs.definition import read_job
+from seaway.jobs.preflight import check_job
+from seaway.model.public import Event, JobState, JobStatus, check_job_name
+from seaway.runtime.borrowing import is_temporary
+from seaway.runtime.cluster import LocalCluster
+from seaway.settings import Settings
+
+_PAUSE_TIMEOUT_S = 10
+_MOVING = (JobState.CREATED, JobState.RUNNING, JobState.PAUSING, JobState.CANCELING)
+
+
+def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool) -> None:
+    definition = read_job(job)
+    name = check_job_name(name or definition.env.name)
+    if not is_up(settings) and not has_stored_jobs(settings):
+        check_job(definition, name, settings)
+    with any_cluster(settings) as client:
+        reply = Client(settings, math.inf).submit(job, name)
+        if detach:
+            await_start(client, reply)
+            if not settings.kafka:
+                LocalCluster(settings).detach()
+            print(f"Started {name} ({reply.job_id}). See `seaway status {shlex.quote(name)}`.")
+            return
+        try:
+            status = _stay_with(client, reply, settings)
+        except KeyboardInterrupt:
+            _leave(settings, name, streaming=definition.env.mode == "STREAMING")
+            if definition.env.mode == "STREAMING":
+                return  # That is how a stream is meant to end.
+            raise
+        raise_unless_complete(status)
+
+
+def _stay_with(client: Client, reply: Event, settings: Settings) -> JobStatus:
+    display, started = ProgressDisplay(), False
+    try:
+        with display, contextlib.closing(client.watch(reply)) as statuses:
+            for status in statuses:
+                started = started or status.state in (JobState.RUNNING, JobState.FINISHED)
+                display.show(status)
+                if status.state not in _MOVING and not (status.streaming and status.state is JobState.PAUSED):
+                    return status
+                if not is_up(settings):
+                    raise NeedsOperator("The local cluster has stopped.", "Run this again to resume the job.")
+    finally:
+        if started:
+            display.summarise()
+    raise NeedsOperator(f"The job {reply.name!r} was deleted.")
+
+
+def _leave(settings: Settings, name: str, streaming: bool) -> None:
+    if not is_temporary(settings):
+        with contextlib.suppress(Transient, BadInput):
+            client = Client(settings, _PAUSE_TIMEOUT_S)
+            await_state(client, client.pause(name), lambda status: status.state not in _MOVING, _PAUSE_TIMEOUT_S)
+    print("Stopped. Run the same command to resume.", file=sys.stderr)
+    if streaming:
+        print(
+            f"Until then the source's changes pile up. To end the job and free them: seaway delete {shlex.quote(name)}",
+            file=sys.stderr,
+        )

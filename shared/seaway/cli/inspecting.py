@@ -1,0 +1,56 @@
+"""The commands that only look."""
+
+import json
+import time
+from datetime import datetime
+
+from rich.text import Text
+
+from seaway.cli.connecting import running_cluster
+from seaway.cli.display import describe, grid, new_console, plain
+from seaway.cli.outcome import raise_unless_complete
+from seaway.model.public import JobState
+from seaway.settings import Settings
+
+
+def list_jobs(settings: Settings, as_json: bool) -> None:
+    jobs = running_cluster(settings).jobs()
+    if as_json:
+        print(json.dumps([job.model_dump(mode="json") for job in jobs], indent=2))
+        return
+    rows = grid("name", "id", "state", "submitted", "tables", "rows copied", "changes", numbers_from=4)
+    for job in jobs:
+        counts = len(job.tables), sum(t.rows_copied for t in job.tables), sum(t.changes for t in job.tables)
+        rows.add_row(Text(job.name), job.id, job.state, _moment(job.submitted_ms), *(f"{count:,}" for count in counts))
+    new_console().print(rows if jobs else "There are no jobs.")
+
+
+def show_status(settings: Settings, job: str, as_json: bool) -> None:
+    status = running_cluster(settings).status(job)
+    if as_json:
+        print(status.model_dump_json(indent=2))
+    else:
+        new_console().print(describe(status))
+
+
+def show_history(settings: Settings, job: str, follow: bool) -> None:
+    client = running_cluster(settings)
+    name = next((status.name for status in client.jobs() if status.id == job), job)
+    if next(client.events(name), None) is None:
+        client.status(name)  # Raises for a job that never was; an old one's history may just have expired.
+    for event in client.events(name, follow):
+        if not event.message.endswith(": flush."):
+            fix = f" Fix: {event.fix}" if event.fix else ""
+            print(plain(f"{_moment(event.time_ms)}  {event.type:<8}  {event.message}{fix}"), flush=True)
+
+
+def wait_for(settings: Settings, jobs: list[str], timeout_s: float | None) -> None:
+    client, started = running_cluster(settings), time.monotonic()
+    for job in jobs:
+        status = client.wait(job, None if timeout_s is None else max(timeout_s - (time.monotonic() - started), 0))
+        raise_unless_complete(status)
+        print(f"{status.name} is {'up to date' if status.state is JobState.RUNNING else status.state}.")
+
+
+def _moment(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,176 @@
+"""The commands and their arguments."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from seaway.errors import BadInput, SeawayError
+from seaway.settings import Settings
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Bulk copies and change data capture, on Kafka and Spark.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Job = Annotated[str, typer.Argument(metavar="JOB", help="A job's name or id.")]
+Tables = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATTERN,...", help="Such as orders, sales.* or log_*. Default: all tables."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Force = Annotated[bool, typer.Option("--force", help="Do not wait for the source's slot to be dropped.")]
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell starts background commands with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        app(prog_name="seaway")
+    except SeawayError as error:
+        print(f"Error: {error.cause}" + (f"\nFix: {error.fix}" if error.fix else ""), file=sys.stderr)
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+@app.command()
+def demo(seconds: Annotated[float, typer.Option(min=1, help="How long the load runs.")] = 20) -> None:
+    """Replicate between two throw-away databases, under load and through an outage."""
+    from seaway.demo.show import run_demo
+
+    run_demo(Settings.load(), seconds)
+
+
+@app.command()
+def sync(
+    source: Annotated[str, typer.Argument(metavar="SOURCE_URL", help="postgresql://user:password@host/database")],
+    target: Annotated[str, typer.Argument(metavar="TARGET_URL", help="Another database, or a folder for Parquet.")],
+    tables: Tables = None,
+    follow: Annotated[bool, typer.Option("--follow", help="After the copy, keep applying changes.")] = False,
+    name: Annotated[str, typer.Option(help="The job's name. Default: made from the arguments.")] = "",
+    detach: Annotated[bool, typer.Option("--detach", help="Return once the job has started.")] = False,
+) -> None:
+    """Copy a database's tables, and with --follow keep them up to date."""
+    from seaway.cli.attached import run_job
+    from seaway.jobs.from_urls import sync_job
+
+    run_job(Settings.load(), sync_job(source, target, _patterns(tables), follow), name, detach)
+
+
+@app.command()
+def up() -> None:
+    """Start the local cluster, which then restarts whatever dies."""
+    from seaway.runtime.cluster import LocalCluster
+
+    settings = Settings.load()
+    if settings.kafka:
+        raise BadInput("SEAWAY_KAFKA names other brokers.", "Unset it, or run each `seaway service NAME` against them.")
+    LocalCluster(settings).start()
+    print(f"Seaway is up. Kafka: {settings.bootstrap_servers()}. Data and logs: {settings.home}")
+
+
+@app.command()
+def down() -> None:
+    """Stop the local cluster. Its jobs resume at the next `up`."""
+    from seaway.runtime.cluster import LocalCluster
+
+    print("Seaway is down." if LocalCluster(Settings.load()).stop() else "Seaway was not running.")
+
+
+@app.command()
+def service(name: Annotated[str, typer.Argument(help="coordinator, catalog, checkpoint, capture or worker")]) -> None:
+    """Run one service in the foreground."""
+    from seaway.process import run_service
+
+    run_service(name, Settings.load())
+
+
+@app.command()
+def jobs(as_json: AsJson = False) -> None:
+    """List the jobs."""
+    from seaway.cli import inspecting
+
+    inspecting.list_jobs(Settings.load(), as_json)
+
+
+@app.command()
+def status(job: Job, as_json: AsJson = False) -> None:
+    """Show a job's state, tables and lag."""
+    from seaway.cli import inspecting
+
+    inspecting.show_status(Settings.load(), job, as_json)
+
+
+@app.command()
+def logs(job: Job, follow: Annotated[bool, typer.Option("--follow", help="Keep printing.")] = False) -> None:
+    """Print a job's history."""
+    from seaway.cli import inspecting
+
+    inspecting.show_history(Settings.load(), job, follow)
+
+
+@app.command()
+def wait(
+    jobs: Annotated[list[str], typer.Argument(metavar="JOB...", help="Names or ids.")],
+    timeout: Annotated[float | None, typer.Option(min=0, metavar="S", help="Give up after so many seconds.")] = None,
+) -> None:
+    """Wait until a copy ends, or a stream's target has all that the source has committed."""
+    from seaway.cli import inspecting
+
+    inspecting.wait_for(Settings.load(), jobs, timeout)
+
+
+@app.command()
+def pause(job: Job) -> None:
+    """Stop writing to the target. The source's changes are still cached."""
+    from seaway.cli import operating
+
+    operating.pause(Settings.load(), job)
+
+
+@app.command()
+def resume(job: Job) -> None:
+    """Go on with a paused or failed job."""
+    from seaway.cli import operating
+
+    operating.resume(Settings.load(), job)
+
+
+@app.command()
+def resync(job: Job, tables: Tables = None) -> None:
+    """Empty the job's target tables and copy them again, as they are now."""
+    from seaway.cli import operating
+
+    operating.resync(Settings.load(), job, _patterns(tables))
+
+
+@app.command()
+def cancel(job: Job, force: Force = False) -> None:
+    """End a job for good. The last job on a source drops its slot."""
+    from seaway.cli import operating
+
+    operating.end(Settings.load(), job, force, delete=False)
+
+
+@app.command()
+def delete(job: Job, force: Force = False) -> None:
+    """Cancel a job and forget it. The target's rows stay."""
+    from seaway.cli import operating
+
+    operating.end(Settings.load(), job, force, delete=True)
+
+
+def _patterns(values: list[str] | None) -> list[str]:
+    patterns = [pattern.strip() for value in values or () for pattern in value.split(",") if pattern.strip()]
+    if values and not patterns:
+        raise BadInput("--tables names no table.", "Give a pattern, or leave the option out for all tables.")
+    return patterns

@@ -1,0 +1,55 @@
+import pytest
+
+from seaway.demo.postgres import ThrowawayPostgres
+from seaway.runtime.cluster import LocalCluster
+from seaway.settings import Settings
+from tests.support.lab import Lab
+
+
+def settings_in(home, **values):
+    fetching = Settings.load().model_dump(include={"downloads", "maven_mirror", "conda_mirror"})
+    return Settings(home=home, **fetching, **values)
+
+
+@pytest.fixture(scope="session")
+def settings(tmp_path_factory):
+    events = tmp_path_factory.mktemp("spark-events")
+    log = {"enabled": "true", "dir": str(events), "compress": "false", "rolling.enabled": "false"}
+    spark = {f"spark.eventLog.{name}": value for name, value in log.items()}
+    # With no grace, a cache that is trimmed too far shows at once.
+    return settings_in(tmp_path_factory.mktemp("home"), spark=spark, cache_grace_s=0, copy_tasks=2)
+
+
+@pytest.fixture(scope="session")
+def cluster(settings):
+    cluster = LocalCluster(settings)
+    cluster.start(detached=False)
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture(scope="session")
+def source_server(settings):
+    with ThrowawayPostgres(settings) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def target_server(settings):
+    with ThrowawayPostgres(settings) as server:
+        yield server
+
+
+@pytest.fixture
+def lab(settings, cluster, source_server, target_server):
+    lab = Lab(settings, cluster, source_server, target_server)
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def own_home(tmp_path):
+    """For a test that starts and stops a cluster itself."""
+    settings = settings_in(tmp_path / "home")
+    yield settings
+    LocalCluster(settings).stop()

@@ -1,0 +1,133 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import uuid
+
+import psutil
+
+from seaway.bus.topics import cache_topic
+from seaway.client import Client
+from seaway.errors import BadInput
+from seaway.jobs.from_urls import sync_job
+from seaway.model.progress import Phase
+from seaway.model.public import JobState
+from tests.support.database import Database
+from tests.support.waiting import wait_for
+
+TIMEOUT_S = 120
+
+
+def command(settings, *arguments, **options):
+    environment = os.environ | settings.environment() | options.pop("env", {})
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([sys.executable, "-m", "seaway", *map(str, arguments)], env=environment, **pipes, **options)
+
+
+def seaway(settings, *arguments, code=0, **options):
+    """Runs the CLI, checks its exit code, and returns what it printed."""
+    with command(settings, *arguments, **options) as process:
+        try:
+            output, _ = process.communicate(timeout=2 * TIMEOUT_S)
+        finally:
+            process.kill()
+    assert process.returncode == code, output
+    assert "Traceback" not in output
+    return output
+
+
+class Lab:
+    """One test's databases and jobs, on the shared servers and cluster."""
+
+    def __init__(self, settings, cluster, source_server, target_server):
+        self.settings, self.cluster, self.client = settings, cluster, Client(settings)
+        self.source, self.target = Database(source_server), Database(target_server)
+        self.name = f"job-{uuid.uuid4().hex[:8]}"
+
+    def cli(self, *arguments, **options):
+        return seaway(self.settings, *arguments, **options)
+
+    def job(self, target=None, tables=(), follow=True, split_rows=None, env=None, sink=None):
+        job = sync_job(self.source.url, str(target or self.target.url), tables, follow)
+        job["env"] |= {"checkpoint.interval": 500, "job.retry.interval.seconds": 0.5} | (env or {})
+        job["sink"][0] |= sink or {}
+        if split_rows:
+            job["source"][0]["snapshot.split.size" if follow else "split.size"] = split_rows
+        return job
+
+    def submit(self, name=None, **job):
+        return self.client.submit(self.job(**job), name or self.name)
+
+    def start(self, name=None, **job):
+        self.submit(name, **job)
+        return self.settle(name)
+
+    def settle(self, name=None):
+        status = self.client.wait(name or self.name, TIMEOUT_S)
+        assert not status.problems
+        assert status.state is (JobState.RUNNING if status.streaming else JobState.FINISHED)
+        assert {table.state for table in status.tables} == {Phase.LIVE if status.streaming else Phase.DONE}
+        return status
+
+    def assert_replicated(self, *tables, target=None, name=None):
+        self.settle(name)
+        tables = tables or self.source.tables()
+        assert tables
+        assert (target or self.target).contents(*tables) == self.source.contents(*tables)
+
+    def status(self, name=None):
+        return self.client.status(name or self.name)
+
+    def until(self, reached, name=None):
+        return wait_for(lambda: reached(status := self.status(name)) and status)
+
+    def pause(self, name=None):
+        self.client.pause(name or self.name)
+        self.until(lambda status: status.state is JobState.PAUSED, name)
+
+    @contextlib.contextmanager
+    def one_batch(self):
+        """What the block commits on the source is applied together."""
+        self.pause()
+        yield
+        self.await_cached()
+        self.client.resume(self.name)
+
+    def await_cached(self):
+        position = self.source.value("SELECT pg_current_wal_flush_lsn()")
+        query = "SELECT confirmed_flush_lsn >= %s FROM pg_replication_slots WHERE database = current_database()"
+        wait_for(lambda: self.source.value(query, position))
+
+    def cache(self, name=None):
+        return cache_topic(self.settings, self.status(name).pipelines[0].source_id)
+
+    def pid(self, process):
+        if process != "jvm":
+            return wait_for(lambda: self.cluster.pids().get(process))
+        return wait_for(lambda: [p.pid for p in psutil.Process(self.pid("worker")).children() if p.name() == "java"])[0]
+
+    def kill(self, process):
+        """Returns once it is back and ready."""
+        restarted = "worker" if process == "jvm" else process
+        old = self.pid(restarted)
+        os.kill(self.pid(process), signal.SIGKILL)
+        wait_for(lambda: self.cluster.pids().get(restarted, old) != old)
+        self.cluster.start(detached=False)
+
+    @contextlib.contextmanager
+    def frozen(self, process):
+        pid = self.pid(process)
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
+    def close(self):
+        for server in (self.source.server, self.target.server):
+            server.start()
+        for status in self.client.jobs():
+            with contextlib.suppress(BadInput):
+                self.client.delete(status.name)
+        wait_for(lambda: not self.client.jobs())
