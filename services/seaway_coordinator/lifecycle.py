@@ -133,6 +133,8 @@ def on_source_report(pipeline: Pipeline, report: SourceReport) -> Pipeline:
         return pipeline
     if report.result is Result.FAILED and pipeline.stage in (Stage.JOIN, Stage.RUN):
         return _fail(pipeline, report.problem)
+    if report.problem and report.problem == pipeline.problem:
+        return pipeline
     pipeline = pipeline.but(source_problem=report.problem, retained_bytes=report.retained_bytes)
     if report.result is Result.DONE and pipeline.stage is Stage.JOIN:
         return enter(pipeline, Stage.RUN)

@@ -47,14 +47,23 @@ class Settings(BaseModel):
     @field_validator("home", "downloads", "checkpoint_path")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
+        try:
+            return path and path.expanduser().absolute()
+        except RuntimeError:
+            raise ValueError("there is no such user") from None
 
     @field_validator("spark", mode="before")
     @classmethod
     def _as_text(cls, values: Any) -> Any:
         if not isinstance(values, dict):
-            return values
-        return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values.items()}
+            return {} if values is None else values
+        flat = {}
+        for name, value in values.items():
+            if isinstance(value, dict):
+                flat |= {f"{name}.{inner}": text for inner, text in cls._as_text(value).items()}
+            else:
+                flat[name] = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+        return flat
 
     @classmethod
     def load(cls) -> "Settings":
@@ -106,8 +115,15 @@ def _read_file() -> dict[str, Any]:
 def _parse_yaml(text: str | bytes, origin: str) -> dict[str, Any]:
     import yaml
 
+    class AsWritten(yaml.SafeLoader):
+        """YAML would turn the zone +10:00 into 600, and the version 3.10 into 3.1."""
+
+    AsWritten.yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
     try:
-        values = yaml.safe_load(text) or {}
+        values = yaml.load(text, AsWritten) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""

@@ -28,7 +28,7 @@ def encode(message: Message) -> bytes:
     header, schema = _current(type(message))
     out = io.BytesIO()
     out.write(header)
-    fastavro.schemaless_writer(out, schema, message.model_dump())
+    fastavro.schemaless_writer(out, schema, message.model_dump(), disable_tuple_notation=True)
     return out.getvalue()
 
 

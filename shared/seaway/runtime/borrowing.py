@@ -10,9 +10,7 @@ from seaway.settings import Settings
 
 
 def is_temporary(settings: Settings) -> bool:
-    if settings.kafka:
-        return False
-    return not LocalCluster(settings).is_detached() or Layout(settings.home).handed_on.exists()
+    return not settings.kafka and Layout(settings.home).temporary.exists()
 
 
 @contextlib.contextmanager
@@ -27,6 +25,8 @@ def borrowed_cluster(settings: Settings, is_needed: Callable[[], bool]) -> Itera
         fcntl.flock(lock, fcntl.LOCK_SH)
         if not cluster.is_running():
             cluster.start(detached=False)
+            if not cluster.is_detached():
+                layout.temporary.touch()
         try:
             yield
         finally:
@@ -35,7 +35,7 @@ def borrowed_cluster(settings: Settings, is_needed: Callable[[], bool]) -> Itera
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     cluster.detach()
-                    layout.handed_on.touch()
+                    layout.temporary.touch()
                 else:
                     _end(cluster, is_needed)
 

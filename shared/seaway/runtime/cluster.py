@@ -78,7 +78,7 @@ class LocalCluster:
         """Lets a running cluster outlive the process that started it."""
         if self.is_running():
             self._layout.detached.touch()
-            self._layout.handed_on.unlink(missing_ok=True)
+            self._layout.temporary.unlink(missing_ok=True)
 
     def stop(self) -> bool:
         """Ends the services, the broker and all their descendants. False if nothing was running."""

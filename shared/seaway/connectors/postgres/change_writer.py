@@ -28,7 +28,7 @@ class PostgresChangeWriter:
         self._stored, self._patience_s, self._target_of = stored, patience_s, target_of
         lock_wait_ms = int(1000 * min(patience_s / 2, _LONGEST_LOCK_WAIT_S))
         with connection.deadline(patience_s):
-            connection.run(f"BEGIN; SET LOCAL lock_timeout = {lock_wait_ms}")
+            self._ledger.begin(f"SET LOCAL lock_timeout = {lock_wait_ms}")
 
     def write(self, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
         connection = self._connection

@@ -79,14 +79,20 @@ def written_since(connection: Connection, tenancy: Tenancy, target: str) -> bool
 
 
 class Ledger:
-    """Except for `claim` and `release`, methods run inside the caller's transaction."""
+    """Except for `claim` and `release`, methods run inside a transaction that `begin` has opened."""
 
     def __init__(self, connection: Connection, writer: Writer) -> None:
         self._connection, self._writer = connection, writer
         self._pipeline = sql.literal(writer.pipeline)
 
+    def begin(self, settings: str = "") -> None:
+        """The transaction carries its writer's name, so that a successor can find it."""
+        name = sql.literal(f"seaway {self._writer.pipeline} {self._writer.epoch}")
+        self._connection.run(f"BEGIN; SET LOCAL application_name = {name}; {settings}")
+
     def claim(self) -> PipelineState:
         connection, writer = self._connection, self._writer
+        self._end_earlier_transactions()
         if not ledger_exists(connection):
             connection.run(f"BEGIN; {LOCK}")
             if not connection.value("SELECT to_regnamespace('_seaway')"):  # IF NOT EXISTS would need the privilege.
@@ -197,6 +203,14 @@ class Ledger:
         if epoch != self._writer.epoch:
             raise self._refusal()
         self._connection.run("COMMIT")
+
+    def _end_earlier_transactions(self) -> None:
+        """They could not commit anyway, but a frozen writer would keep its locks for ever."""
+        self._connection.run(
+            f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE usename = current_user AND split_part(application_name, ' ', 2) = {self._pipeline}
+              AND substring(application_name FROM '^seaway .* ([0-9]{{1,18}})$')::bigint <= {self._writer.epoch}"""
+        )
 
     def _table_states(self) -> dict[str, TableState]:
         rows = self._connection.rows(
