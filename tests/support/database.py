@@ -43,6 +43,16 @@ class Database:
             for statement in statements:
                 cursor.execute(statement)
 
+    @contextlib.contextmanager
+    def server_settings(self, **values):
+        self.on_server(*(f"ALTER SYSTEM SET {name} = '{value}'" for name, value in values.items()))
+        self.run("SELECT pg_reload_conf()")
+        try:
+            wait_for(lambda: all(self.value(f"SHOW {name}") == value for name, value in values.items()))
+            yield
+        finally:
+            self.on_server(*(f"ALTER SYSTEM RESET {name}" for name in values), "SELECT pg_reload_conf()")
+
     def tables(self):
         found = self.rows(
             """SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace

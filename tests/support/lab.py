@@ -8,12 +8,14 @@ import uuid
 import psutil
 
 from seaway.bus.topics import cache_topic
+from seaway.cache.reader import CacheReader
 from seaway.client import Client
 from seaway.errors import BadInput
 from seaway.jobs.from_urls import sync_job
 from seaway.model.progress import Phase
 from seaway.model.public import JobState
 from tests.support.database import Database
+from tests.support.processes import signal_all, tree
 from tests.support.waiting import wait_for
 
 TIMEOUT_S = 120
@@ -82,6 +84,14 @@ class Lab:
     def until(self, reached, name=None):
         return wait_for(lambda: reached(status := self.status(name)) and status)
 
+    def failure(self, name=None):
+        return str(self.until(lambda status: status.state is JobState.FAILED, name).problems[0])
+
+    def paused_table(self, name=None):
+        status = self.until(lambda status: any(table.state is Phase.PAUSED for table in status.tables), name)
+        (table,) = [table for table in status.tables if table.state is Phase.PAUSED]
+        return table
+
     def pause(self, name=None):
         self.client.pause(name or self.name)
         self.until(lambda status: status.state is JobState.PAUSED, name)
@@ -98,6 +108,12 @@ class Lab:
         position = self.source.value("SELECT pg_current_wal_flush_lsn()")
         query = "SELECT confirmed_flush_lsn >= %s FROM pg_replication_slots WHERE database = current_database()"
         wait_for(lambda: self.source.value(query, position))
+
+    def await_barrier(self):
+        """Until the cache has a barrier after all that it holds now."""
+        with CacheReader(self.settings, self.status().pipelines[0].source_id) as cache:
+            offset = cache.last().offset
+            wait_for(lambda: any(stored.frame.barrier for stored in cache.after(offset)))
 
     def cache(self, name=None):
         return cache_topic(self.settings, self.status(name).pipelines[0].source_id)
@@ -117,12 +133,24 @@ class Lab:
 
     @contextlib.contextmanager
     def frozen(self, process):
-        pid = self.pid(process)
-        os.kill(pid, signal.SIGSTOP)
+        members = tree(self.pid(process))
+        signal_all(members, signal.SIGSTOP)
         try:
             yield
         finally:
-            os.kill(pid, signal.SIGCONT)
+            signal_all(members, signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def second(self, service):
+        """Another instance of a service, beside the local cluster's."""
+        ready = self.settings.home / f"{self.name}.ready"
+        environment = {"SEAWAY_INSTANCE": "second", "SEAWAY_READY_FILE": str(ready)}
+        with command(self.settings, "service", service, env=environment) as process:
+            try:
+                wait_for(ready.exists)
+                yield
+            finally:
+                signal_all(tree(process.pid), signal.SIGKILL)
 
     def close(self):
         for server in (self.source.server, self.target.server):

@@ -1,3 +1,5 @@
+import contextlib
+
 import psutil
 
 from seaway.runtime.processes import has_ended
@@ -6,6 +8,12 @@ from seaway.runtime.processes import has_ended
 def tree(pid):
     process = psutil.Process(pid)
     return [process, *process.children(recursive=True)]
+
+
+def signal_all(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 def survivors(processes):

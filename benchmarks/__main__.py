@@ -1,0 +1,30 @@
+import argparse
+import os
+
+from benchmarks import backlog, bulk_copy, latency, memory
+from benchmarks.rig import open_rig
+
+BENCHMARKS = {
+    "copy": bulk_copy.measure,
+    "backlog": backlog.measure,
+    "latency": latency.measure,
+    "memory": memory.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measures Seaway against its peers.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; default: all")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of rows and changes")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark named {unknown.pop()}")
+    print(f"{os.cpu_count()} cores. Medians, with each round in brackets.", flush=True)
+    with open_rig() as rig:
+        for name in arguments.names or BENCHMARKS:
+            for figure in BENCHMARKS[name](rig, arguments.rounds, arguments.scale):
+                print(figure, flush=True)
+
+
+main()
