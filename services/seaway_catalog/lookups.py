@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from seaway.bus.topics import Topic
+from seaway.connectors.protocols import CataloguedSource
 from seaway.connectors.registry import open_source
 from seaway.control.machine import Decision, Machine
 from seaway.errors import SeawayError
 from seaway.model.base import Message, Problem, Record
 from seaway.model.messages import CatalogEntry, TableLookup, TablesFound
-from seaway.model.plans import Connector
+from seaway.model.plans import Connector, TablePlan
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 
@@ -80,7 +81,7 @@ class Catalog(Machine[Endpoint]):
 
     def _login(self, lookup: TableLookup) -> str:
         try:
-            return open_source(lookup.source, self._settings).credentials
+            return open_catalogued(lookup.source, self._settings).credentials
         except SeawayError:
             return lookup.pipeline
 
@@ -89,9 +90,16 @@ class Catalog(Machine[Endpoint]):
         if fetched.problem:
             return answer.but(problem=fetched.problem)
         try:
-            return answer.but(tables=tuple(open_source(lookup.source, self._settings).select(fetched.tables)))
+            chosen = open_catalogued(lookup.source, self._settings).select(fetched.tables)
+            return answer.but(tables=tuple(TablePlan(table=table) for table in chosen))
         except SeawayError as error:
             return answer.but(problem=Problem.of(error))
+
+
+def open_catalogued(connector: Connector, settings: Settings) -> CataloguedSource:
+    source = open_source(connector, settings)
+    assert isinstance(source, CataloguedSource)
+    return source
 
 
 def _record_versions(decision: Decision[Endpoint], key: str, endpoint: Endpoint, tables: list[TableSchema]) -> Endpoint:

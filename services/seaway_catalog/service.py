@@ -3,12 +3,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from seaway.bus.admin import Admin
-from seaway.connectors.registry import open_source
 from seaway.control.host import serve
 from seaway.errors import SeawayError
 from seaway.model.base import Problem
 from seaway.settings import Settings
-from seaway_catalog.lookups import Catalog, Fetch, Fetched
+from seaway_catalog.lookups import Catalog, Fetch, Fetched, open_catalogued
 
 _FETCHES_AT_ONCE = 16
 _log = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ def run(settings: Settings) -> None:
 
 def _fetch(fetch: Fetch, settings: Settings) -> Fetched:
     try:
-        return Fetched(open_source(fetch.source, settings).discover())
+        return Fetched(open_catalogued(fetch.source, settings).discover())
     except SeawayError as error:
         return Fetched([], Problem(cause=error.cause, fix=error.fix, bad_input=True))
     except Exception as error:

@@ -17,7 +17,7 @@ from seaway_coordinator.state import ENDING, Job, Pipeline, Stage
 def submit(job: Job | None, command: Command, cluster_id: str, settings: Settings, now: float) -> Job:
     definition = read_job(json.loads(command.job or "{}"))
     if job and job.unfinished:
-        if job.fingerprint == definition.fingerprint:
+        if job.fingerprint == definition.fingerprint and not _failed_with_nothing_done(job):
             _refuse_if_ending(job, command)
             plans = definition.pipelines(job.id, command.name, cluster_id, settings)
             return job.but(pipelines=tuple(map(_run_again, job.pipelines, plans)))
@@ -50,11 +50,17 @@ def operate(job: Job | None, command: Command, version: int) -> Job:
     return _each(job, lifecycle.pause if command.type is CommandType.PAUSE else lifecycle.resume)
 
 
+def _failed_with_nothing_done(job: Job) -> bool:
+    """Such a batch starts anew, and so sees its tables and files as they have been corrected."""
+    certain = all(p.problem and not p.problem.transient and p.stage is Stage.HELD for p in job.pipelines)
+    return not job.streaming and certain and not any(t.rows_copied for p in job.pipelines for t in p.tables)
+
+
 def _run_again(pipeline: Pipeline, plan: PipelinePlan) -> Pipeline:
     """Takes over new passwords, unless the old ones are working."""
-    changed = (plan.source, plan.sink) != (pipeline.plan.source, pipeline.plan.sink)
+    changed = (plan.sources, plan.sinks) != (pipeline.plan.sources, pipeline.plan.sinks)
     if changed and (pipeline.stage is Stage.HELD or pipeline.problem or pipeline.source_problem):
-        pipeline = pipeline.but(plan=pipeline.plan.but(source=plan.source, sink=plan.sink))
+        pipeline = pipeline.but(plan=pipeline.plan.but(sources=plan.sources, sinks=plan.sinks))
         if pipeline.stage not in ENDING:
             return lifecycle.enter(pipeline, pipeline.resume_at)
     return lifecycle.resume(pipeline)

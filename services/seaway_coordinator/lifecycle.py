@@ -13,7 +13,7 @@ from seaway.model.messages import (
     TableLookup,
     TablesFound,
 )
-from seaway.model.plans import Action, Interest, Reader, TablePlan
+from seaway.model.plans import Action, Interest, Reader
 from seaway.model.public import JobState, TableStatus
 from seaway_coordinator.state import ENDING, STARTING, Pipeline, Stage
 
@@ -23,7 +23,8 @@ _INTERESTS = {Stage.JOIN: Interest.JOINING, Stage.RUN: Interest.READING, Stage.L
 
 def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
     """Each stage gets a new revision, so that an answer to an earlier one is recognised."""
-    plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=_ACTIONS.get(stage, Action.STOP))
+    action = Action.LOOKUP if stage is Stage.LOOKUP else _ACTIONS.get(stage, Action.STOP)
+    plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=action)
     pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None)
     if stage in _INTERESTS and plan.source_id:
         pipeline = pipeline.but(reader_revision=plan.revision)
@@ -37,10 +38,11 @@ def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
 def requests(pipeline: Pipeline) -> list[Send]:
     """What the pipeline's stage asks of other services. Sending it again changes nothing."""
     plan, stage = pipeline.plan, pipeline.stage
-    placement = Placement(pipeline=plan.id, revision=plan.revision, plan=plan if stage in _ACTIONS else None)
+    needs_worker = stage in _ACTIONS or (stage is Stage.LOOKUP and not plan.catalogued)
+    placement = Placement(pipeline=plan.id, revision=plan.revision, plan=plan if needs_worker else None)
     sends = [Send(Topic.SCHEDULER_INBOX, plan.id, placement)]
-    if stage is Stage.LOOKUP:
-        lookup = TableLookup(job_name=plan.job_name, pipeline=plan.id, revision=plan.revision, source=plan.source)
+    if stage is Stage.LOOKUP and plan.catalogued:
+        lookup = TableLookup(job_name=plan.job_name, pipeline=plan.id, revision=plan.revision, source=plan.sources[0])
         sends.append(Send(Topic.CATALOG_REQUESTS, plan.endpoint, lookup))
     if plan.source_id and (stage in _INTERESTS or stage is Stage.ENDED):
         reader = None
@@ -50,13 +52,14 @@ def requests(pipeline: Pipeline) -> list[Send]:
                 job_name=plan.job_name,
                 revision=plan.revision,
                 interest=_INTERESTS[stage],
-                source=plan.source,
+                source=plan.sources[0],
                 tables=plan.tables,
             )
         membership = Membership(source_id=plan.source_id, pipeline=plan.id, revision=plan.revision, reader=reader)
         sends.append(Send(Topic.SCHEDULER_INBOX, plan.source_id, membership))
     if stage in (Stage.LEAVE, Stage.ENDED) and pipeline.has_run:
-        sends.append(Send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, PinRelease(pipeline=plan.id)))
+        releases = (PinRelease(pipeline=plan.writer_id(sink)) for sink in range(len(plan.sinks)))
+        sends += [Send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, release) for release in releases]
     return sends
 
 
@@ -99,12 +102,16 @@ def on_tables(pipeline: Pipeline, found: TablesFound) -> Pipeline:
         return _fail(pipeline, found.problem)
     reload = pipeline.reload
     kept = [entry for entry in pipeline.plan.tables if reload is not None and entry.table.full_name not in reload]
-    kept_ids = {entry.table.id for entry in kept}
-    fresh = [t for t in found.tables if (reload is None or t.full_name in reload) and t.id not in kept_ids]
+    kept_ids = {(entry.source, entry.table.id) for entry in kept}
+    fresh = [
+        entry.but(generation=pipeline.generation)
+        for entry in found.tables
+        if (reload is None or entry.table.full_name in reload) and (entry.source, entry.table.id) not in kept_ids
+    ]
     kept_names = {entry.table.full_name for entry in kept}
     statuses = [status for status in pipeline.tables if status.name in kept_names]
-    statuses += [TableStatus(name=table.full_name, estimated_rows=table.estimated_rows) for table in fresh]
-    plan = pipeline.plan.but(tables=(*kept, *(TablePlan(table=t, generation=pipeline.generation) for t in fresh)))
+    statuses += [TableStatus(name=entry.table.full_name, estimated_rows=entry.table.estimated_rows) for entry in fresh]
+    plan = pipeline.plan.but(tables=(*kept, *fresh))
     return enter(pipeline.but(plan=plan, tables=tuple(statuses)), Stage.CHECK)
 
 

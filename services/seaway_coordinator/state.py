@@ -10,7 +10,7 @@ from seaway.model.public import Event, JobState, JobStatus, PipelineStatus, Tabl
 class Stage(StrEnum):
     """What a pipeline waits for. A batch pipeline skips JOIN and LEAVE."""
 
-    LOOKUP = "lookup"  # The catalog, to name its tables.
+    LOOKUP = "lookup"  # The catalog or a worker, to name its tables.
     CHECK = "check"  # A worker's pre-flight check.
     CHECKED = "checked"  # The job's other pipelines, to pass theirs.
     JOIN = "join"  # Capture, to publish its tables.
@@ -102,7 +102,7 @@ class Job(Record):
 
     @property
     def streaming(self) -> bool:
-        return any(pipeline.plan.source_id for pipeline in self.pipelines)
+        return any(pipeline.plan.source_id or pipeline.plan.idles for pipeline in self.pipelines)
 
     def status(self, name: str, version: int, now: float) -> JobStatus:
         return JobStatus(

@@ -8,6 +8,7 @@ from seaway.bus import codec
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
+from seaway.connectors.protocols import Writer
 from seaway.model.messages import Acknowledgement, Completion, PinGrant, PinRequest, Trigger
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Manifest, PipelineState, StagedFile
@@ -28,12 +29,12 @@ class CheckpointClient:
         self._reader = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True))
         start_vital_thread("checkpoints", self._listen)
 
-    async def pin(self, plan: PipelinePlan, epoch: int, topic_id: str | None) -> Manifest | None:
+    async def pin(self, plan: PipelinePlan, writer: Writer, topic_id: str | None) -> Manifest | None:
         """From the return on, the cache is not trimmed past this pipeline and older epochs complete nothing."""
         request = PinRequest(
             job_id=plan.job_id,
-            pipeline=plan.id,
-            epoch=epoch,
+            pipeline=writer.pipeline,
+            epoch=writer.epoch,
             serial=next(self._serials),
             topic_id=topic_id,
             interval_s=plan.checkpoint_interval_s,
@@ -42,22 +43,31 @@ class CheckpointClient:
         assert isinstance(grant, PinGrant)
         return grant.manifest
 
-    async def complete(self, plan: PipelinePlan, epoch: int, state: PipelineState, files: Sequence[StagedFile]) -> int:
+    async def complete(
+        self, plan: PipelinePlan, writer: Writer, state: PipelineState, files: Sequence[StagedFile]
+    ) -> int:
         """Returns the checkpoint's number, once its manifest is stored."""
-        completion = await self._ask(plan, self._acknowledgement(plan, epoch, state, files))
+        completion = await self._ask(plan, self._acknowledgement(plan, writer, state, files))
         assert isinstance(completion, Completion)
         return completion.checkpoint
 
-    def acknowledge(self, plan: PipelinePlan, epoch: int, state: PipelineState) -> None:
+    def acknowledge(self, plan: PipelinePlan, writer: Writer, state: PipelineState) -> None:
         """For a sink that holds its own state, and so need not wait."""
-        self._publisher.send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, self._acknowledgement(plan, epoch, state, ()))
+        self._publisher.send(
+            Topic.CHECKPOINT_INBOX, plan.checkpoint_key, self._acknowledgement(plan, writer, state, ())
+        )
 
     def _acknowledgement(
-        self, plan: PipelinePlan, epoch: int, state: PipelineState, files: Sequence[StagedFile]
+        self, plan: PipelinePlan, writer: Writer, state: PipelineState, files: Sequence[StagedFile]
     ) -> Acknowledgement:
         serial = next(self._serials)
         return Acknowledgement(
-            job_id=plan.job_id, pipeline=plan.id, epoch=epoch, serial=serial, state=state, files=tuple(files)
+            job_id=plan.job_id,
+            pipeline=writer.pipeline,
+            epoch=writer.epoch,
+            serial=serial,
+            state=state,
+            files=tuple(files),
         )
 
     async def _ask(self, plan: PipelinePlan, request: PinRequest | Acknowledgement) -> _Answer:

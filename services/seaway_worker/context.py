@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from seaway.bus.admin import Admin
 from seaway.bus.publisher import Publisher
-from seaway.connectors.protocols import Sink, Source
-from seaway.model.plans import PipelinePlan
+from seaway.planner.binding import Binding
 from seaway.settings import Settings
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.journal import Journal
@@ -32,8 +31,6 @@ class Attempt:
     """Lasts until the first error. The next one begins by reading the journal again."""
 
     worker: Worker
-    plan: PipelinePlan
-    source: Source
-    sink: Sink
-    journal: Journal
+    binding: Binding
+    journals: list[Journal]  # For each sink.
     reporter: Reporter

@@ -12,8 +12,8 @@ _PRELOADED = (
     "seaway.connectors.postgres.change_writer",
     "seaway.connectors.postgres.decoder",
     "seaway.connectors.postgres.sink",
+    "seaway_worker.copying",
     "seaway_worker.lane_task",
-    "seaway_worker.tasks",
 )
 
 if __name__ == "__main__":

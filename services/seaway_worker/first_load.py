@@ -1,19 +1,24 @@
-"""Copies the tables that are not loaded yet, under one snapshot, as waves of Spark tasks."""
+"""Copies the tables that are not loaded yet, under one snapshot of each source, as waves of Spark tasks."""
 
 import asyncio
+import contextlib
 import functools
-import uuid
 from asyncio import to_thread
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterator
+from dataclasses import replace
 
-from seaway.connectors.protocols import LogSource, Snapshot, Written
+from seaway.connectors.protocols import EngineSource, LogSource, Snapshot, Written
 from seaway.errors import SeawayError, TableFault
 from seaway.model.base import Problem
-from seaway.model.progress import Phase, Split, StagedFile, TableState
+from seaway.model.progress import Phase
+from seaway.model.public import EventType
 from seaway.model.tables import TableSchema
+from seaway.planner.binding import Target
+from seaway_worker import jdbc
 from seaway_worker.context import Attempt
-from seaway_worker.tasks import Copy, Piece, copy_pieces
+from seaway_worker.copying import Copied, Copy, Delivery, Piece, copy_pieces
+from seaway_worker.load_plan import LoadPlan
 
 _BUNDLE_BYTES = 64 << 20
 _BUNDLE_SPLITS = 32
@@ -22,17 +27,24 @@ _WRITERS_NOTICE_AFTER_S = 5
 
 
 async def load_tables(attempt: Attempt) -> None:
-    states = attempt.journal.tables
-    tables = [e.table for e in attempt.plan.tables if states[e.table.id].phase in (Phase.WAITING, Phase.COPYING)]
-    if not tables:
-        return
-    if isinstance(attempt.source, LogSource):
-        await _outwait_writers(attempt, attempt.source, tables)
-    snapshot = await to_thread(attempt.source.snapshot)
-    try:
-        await _FirstLoad(attempt, snapshot).run(tables)
-    finally:
-        await to_thread(snapshot.close)
+    binding = attempt.binding
+    # A stream's paused table has missed changes and waits for a resync. A batch just tries it again.
+    due = (Phase.WAITING, Phase.COPYING) if binding.plan.source_id else (Phase.WAITING, Phase.COPYING, Phase.PAUSED)
+    targets = [
+        (sink, target)
+        for sink, journal in enumerate(attempt.journals)
+        for target in binding.targets[sink].values()
+        if journal.tables[target.table.id].phase in due
+    ]
+    flows = [flow for _, target in targets for flow in target.flows]
+    if flows and isinstance(log := binding.sources[0], LogSource):
+        await _outwait_writers(attempt, log, [flow.origin for flow in flows])
+    async with contextlib.AsyncExitStack() as cleanup:
+        snapshots = {}
+        for place in sorted({flow.source for flow in flows}):
+            snapshots[place] = await to_thread(binding.sources[place].snapshot)
+            cleanup.push_async_callback(to_thread, snapshots[place].close)
+        await _FirstLoad(attempt, snapshots).run(targets)
 
 
 async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[TableSchema]) -> None:
@@ -47,105 +59,105 @@ async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[Tab
 
 
 class _FirstLoad:
-    def __init__(self, attempt: Attempt, snapshot: Snapshot) -> None:
-        self._attempt, self._journal, self._snapshot = attempt, attempt.journal, snapshot
-        plan = attempt.plan
-        self._copy = Copy(plan.source, plan.sink, self._journal.writer, snapshot.token, self._journal.cursor)
-        self._left: Counter[str] = Counter()
-        self._files: dict[str, list[StagedFile]] = defaultdict(list)
+    def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot]) -> None:
+        self._attempt, self._binding, self._journals = attempt, attempt.binding, attempt.journals
+        self._snapshots = snapshots
+        tokens, first = {place: snapshot.token for place, snapshot in snapshots.items()}, attempt.journals[0]
+        self._copy = Copy(attempt.binding.plan, first.writer.epoch, tokens, first.cursor)
+        self._left: Counter[tuple[int, str]] = Counter()
         self._error: SeawayError | None = None
 
-    async def run(self, tables: list[TableSchema]) -> None:
-        pieces: list[Piece] = []
-        for table in tables:
+    async def run(self, targets: list[tuple[int, Target]]) -> None:
+        plan = LoadPlan(self._attempt, self._snapshots)
+        for sink, target in targets:
             try:
-                splits = await self._plan(table)
-                self._left[table.id] = len(splits)
-                pieces += [Piece(table, self._journal.tables[table.id], split) for split in splits]
-                if not splits:
-                    await self._finish(table)
+                self._left[sink, target.table.id] = await plan.add(sink, target)
+                if not self._left[sink, target.table.id]:
+                    await self._finish(sink, target.table)
             except TableFault as fault:
-                await self._pause(table, fault)
-        self._attempt.reporter.tables(self._journal.tables)
+                await self._pause(sink, target.table, fault)
+        self._attempt.reporter.watch(self._binding, self._journals)
         limit = self._attempt.worker.settings.copy_tasks
-        width = min(self._attempt.plan.parallelism or limit, limit)
-        bundles = deque(_bundles(pieces, width))
+        width = min(self._binding.plan.parallelism or limit, limit)
+        alone = [piece for piece in plan.pieces if self._engine_source(piece)]
+        bundles = deque(_bundles([piece for piece in plan.pieces if not self._engine_source(piece)], width))
+        bundles += ([piece] for piece in alone)
         async with asyncio.TaskGroup() as wave:
             for _ in range(width):
                 wave.create_task(self._copy_bundles(bundles))
         if self._error:
             raise self._error
 
-    async def _plan(self, table: TableSchema) -> list[Split]:
-        """The splits that are left, for a copy that either resumes or starts over."""
-        snapshot, state = self._snapshot, self._journal.tables[table.id]
-        storage = await to_thread(snapshot.storage, table)
-        traits = await to_thread(self._attempt.sink.prepare, self._journal.writer, table, state.generation)
-        by_key = traits.resumable and snapshot.has_key_ranges(table)
-        splits = await self._journal.unfinished_splits(table) if state.phase is Phase.COPYING else None
-        if splits == []:
-            return splits
-        if splits and (not traits.emptiable or (by_key and state.rows_copied and state.storage == storage)):
-            # The oldest cut stays, since the log must bring all that any split lacks. A single split has no older one.
-            resumed = state.but(exact=False) if by_key else state.but(cut=snapshot.cut)
-            await self._journal.save_table(table, resumed.but(storage=storage))
-            return splits
-        splits = await to_thread(snapshot.splits, table, not traits.emptiable and not by_key)
-        fresh = TableState(
-            generation=state.generation,
-            phase=Phase.COPYING,
-            load_id=uuid.uuid4().hex,
-            storage=storage,
-            cut=snapshot.cut,
-        )
-        await self._journal.begin_load(table, fresh, splits)
-        return splits
-
     async def _copy_bundles(self, bundles: deque[list[Piece]]) -> None:
         """After an error, bundles that are under way still finish: what they copy is kept."""
-        worker = self._attempt.worker
         try:
             while bundles and not self._error:
-                bundle = [piece for piece in bundles.popleft() if not self._is_paused(piece.table)]
-                if not bundle:
-                    continue
-                task = functools.partial(copy_pieces, worker.settings, self._copy, bundle)
-                async with worker.copy_slots:
-                    results = await worker.spark.run(f"copy {self._attempt.plan.id}", task)
-                for piece, result in zip(bundle, results, strict=False):
-                    await self._take(piece.table, result)
+                wanted = (
+                    replace(p, deliveries=[d for d in p.deliveries if self._is_wanted(d)]) for p in bundles.popleft()
+                )
+                if bundle := [piece for piece in wanted if piece.deliveries]:
+                    async with self._attempt.worker.copy_slots:
+                        copied = await self._run_task(bundle)
+                    await self._take_all(bundle, copied)
         except SeawayError as error:
             self._error = self._error or error
 
-    async def _take(self, table: TableSchema, result: Written | SeawayError) -> None:
-        try:
-            if isinstance(result, SeawayError):
-                raise result
-            if not self._is_paused(table):
-                state = self._journal.tables[table.id]
-                self._journal.tables[table.id] = state.but(rows_copied=state.rows_copied + result.rows)
-                self._files[table.id] += result.files
-                self._left[table.id] -= 1
-                self._attempt.reporter.progress()
-                if self._left[table.id] == 0:
-                    await self._finish(table)
-        except TableFault as fault:
-            await self._pause(table, fault)
+    async def _run_task(self, bundle: list[Piece]) -> list[Copied]:
+        worker, description = self._attempt.worker, f"copy {self._binding.plan.id}"
+        task = functools.partial(copy_pieces, worker.settings, self._copy, bundle)
+        if source := self._engine_source(bundle[0]):
+            flow = bundle[0].deliveries[0].flow_in(self._binding)
+            read = source.engine_read(flow.origin, bundle[0].split, flow.selection)
+            return await worker.spark.run_over(description, functools.partial(jdbc.frame, read=read), task)
+        return await worker.spark.run(description, task)
 
-    async def _finish(self, table: TableSchema) -> None:
-        source, state = self._attempt.source, self._journal.tables[table.id].but(phase=Phase.DONE)
+    async def _take_all(self, bundle: list[Piece], copied: list[Copied]) -> None:
+        reporter, touched = self._attempt.reporter, {}
+        for piece, outcome in zip(bundle, copied, strict=False):
+            reporter.say(EventType.NOTE, outcome.notes)
+            for delivery, result in zip(piece.deliveries, outcome.results, strict=True):
+                table = delivery.flow_in(self._binding).table
+                if isinstance(result, TableFault):
+                    await self._pause(delivery.sink, table, result)
+                elif not isinstance(result, Written):
+                    self._error = self._error or result
+                else:
+                    self._journals[delivery.sink].split_done(table, delivery.split, result)
+                    self._left[delivery.sink, table.id] -= 1
+                    reporter.say(EventType.OUTPUT, result.output)
+                    reporter.progress()
+                    touched[delivery.sink, table.id] = table
+        # Taken out at once, so that no other bundle finishes the same table.
+        finished = {
+            key: table for key, table in touched.items() if self._left.get(key) == 0 and not self._left.pop(key)
+        }
+        for (sink, _), table in finished.items():
+            try:
+                await self._finish(sink, table)
+            except TableFault as fault:
+                await self._pause(sink, table, fault)
+        for sink in {sink for sink, table_id in touched if (sink, table_id) not in finished}:
+            await self._journals[sink].keep_progress()
+
+    async def _finish(self, sink: int, table: TableSchema) -> None:
+        source, journal = self._binding.sources[0], self._journals[sink]
+        state = journal.tables[table.id].but(phase=Phase.DONE)
         if isinstance(source, LogSource):
             state = state.but(phase=Phase.CATCHING_UP, horizon=await to_thread(source.horizon))
-        await self._journal.finish_load(table, state, self._files.pop(table.id, []))
+        await journal.finish_load(table, state)
         self._attempt.reporter.progress()
 
-    async def _pause(self, table: TableSchema, fault: TableFault) -> None:
-        if not self._is_paused(table):
-            await self._journal.save_table(table, self._journal.tables[table.id].paused(Problem.of(fault)))
-            self._attempt.reporter.progress()
+    async def _pause(self, sink: int, table: TableSchema, fault: TableFault) -> None:
+        journal = self._journals[sink]
+        await journal.save_table(table, journal.tables[table.id].paused(Problem.of(fault)))
+        self._attempt.reporter.progress()
 
-    def _is_paused(self, table: TableSchema) -> bool:
-        return self._journal.tables[table.id].phase is Phase.PAUSED
+    def _is_wanted(self, delivery: Delivery) -> bool:
+        return self._journals[delivery.sink].tables[delivery.target].phase is not Phase.PAUSED
+
+    def _engine_source(self, piece: Piece) -> EngineSource | None:
+        source = self._binding.sources[piece.deliveries[0].flow_in(self._binding).source]
+        return source if hasattr(source, "engine_read") and isinstance(source, EngineSource) else None
 
 
 def _bundles(pieces: list[Piece], width: int) -> Iterator[list[Piece]]:

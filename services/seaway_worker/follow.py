@@ -7,13 +7,14 @@ from typing import NoReturn
 
 from seaway.bus.topics import cache_topic
 from seaway.cache.reader import CacheReader
-from seaway.connectors.protocols import LogLost, StagedSink
+from seaway.connectors.protocols import LogLost
 from seaway.errors import SeawayError, Transient
 from seaway.model.progress import Cursor, Phase
 from seaway.settings import Settings
 from seaway_worker.advance import Standing
 from seaway_worker.context import Attempt
 from seaway_worker.first_load import load_tables
+from seaway_worker.journal import ManifestJournal
 from seaway_worker.tasks import catch_up
 
 _STORE_IDLE_CURSOR_AFTER_S = 60
@@ -21,16 +22,16 @@ _BOUNDARY_TIMEOUT_S = 10
 
 
 async def follow(attempt: Attempt) -> NoReturn:
-    worker, plan, journal = attempt.worker, attempt.plan, attempt.journal
+    worker, plan, journal = attempt.worker, attempt.binding.plan, attempt.journals[0]
     assert plan.source_id
     topic = cache_topic(worker.settings, plan.source_id).name
     topic_id = await to_thread(worker.admin.topic_id, topic)
     await journal.open(topic_id)
-    attempt.reporter.tables(journal.tables)
+    attempt.reporter.watch(attempt.binding, attempt.journals)
     if topic_id is None:
         raise LogLost(f"The cache {topic} was deleted, and with it changes may be lost.")
     if journal.cursor is None or all(state.phase in (Phase.WAITING, Phase.PAUSED) for state in journal.tables.values()):
-        await worker.checkpoints.pin(plan, journal.writer.epoch, topic_id)
+        await worker.checkpoints.pin(plan, journal.writer, topic_id)
         await journal.start_at(await to_thread(_present_boundary, worker.settings, plan.source_id))
     assert journal.cursor
     if journal.cursor.topic_id != topic_id:
@@ -41,8 +42,8 @@ async def follow(attempt: Attempt) -> NoReturn:
 
 async def _keep_up(attempt: Attempt, cursor: Cursor) -> NoReturn:
     """In the lane while it can; in tasks of its own at the start, and whenever it has fallen behind."""
-    worker, plan, journal = attempt.worker, attempt.plan, attempt.journal
-    staged, behind, stored_at = isinstance(attempt.sink, StagedSink), True, time.monotonic()
+    worker, plan, journal = attempt.worker, attempt.binding.plan, attempt.journals[0]
+    staged, behind, stored_at = isinstance(journal, ManifestJournal), True, time.monotonic()
     while True:
         assert journal.cursor
         overdue = time.monotonic() - stored_at > _STORE_IDLE_CURSOR_AFTER_S

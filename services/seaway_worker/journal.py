@@ -5,19 +5,21 @@ from abc import ABC, abstractmethod
 from asyncio import to_thread
 from collections.abc import Mapping, Sequence
 
-from seaway.connectors.protocols import Sink, StagedSink, TransactionalSink, Writer
+from seaway.connectors.protocols import StagedSink, TransactionalSink, Written
 from seaway.errors import Transient
-from seaway.model.plans import PipelinePlan
-from seaway.model.progress import Cursor, PipelineState, Split, StagedFile, TableState
+from seaway.model.progress import Cursor, Phase, PipelineState, Split, StagedFile, StagedLoad, TableState
 from seaway.model.tables import TableSchema
+from seaway.planner.binding import Binding
 from seaway_worker.advance import Step
 from seaway_worker.checkpoint_client import CheckpointClient
 
 
 class Journal(ABC):
-    def __init__(self, plan: PipelinePlan, epoch: int, checkpoints: CheckpointClient) -> None:
-        self._plan, self._checkpoints = plan, checkpoints
-        self.writer = Writer.of(plan, epoch)
+    """Of one sink."""
+
+    def __init__(self, binding: Binding, place: int, epoch: int, checkpoints: CheckpointClient) -> None:
+        self._plan, self._targets, self._checkpoints = binding.plan, binding.targets[place], checkpoints
+        self.writer = binding.writer(place, epoch)
         self.cursor: Cursor | None = None
         self.tables: dict[str, TableState] = {}
 
@@ -39,7 +41,7 @@ class Journal(ABC):
         """None if finished splits are not kept."""
 
     @abstractmethod
-    async def finish_load(self, table: TableSchema, state: TableState, files: Sequence[StagedFile]) -> None: ...
+    async def finish_load(self, table: TableSchema, state: TableState) -> None: ...
 
     @abstractmethod
     async def record(self, step: Step) -> None:
@@ -48,23 +50,33 @@ class Journal(ABC):
     @abstractmethod
     async def release(self) -> None: ...
 
+    def split_done(self, table: TableSchema, split: Split, written: Written) -> None:
+        state = self.tables[table.id]
+        self.tables[table.id] = state.but(rows_copied=state.rows_copied + written.rows)
+
+    @abstractmethod
+    async def keep_progress(self) -> None:
+        """Makes the splits that are done outlast a crash."""
+
     def _load(self, state: PipelineState) -> None:
-        generations = {entry.table.id: entry.generation for entry in self._plan.tables}
+        generations = {table_id: target.generation for table_id, target in self._targets.items()}
         current = {t: found for t, found in state.tables.items() if found.generation == generations.get(t)}
         self.cursor = state.cursor
         self.tables = {t: current.get(t) or TableState(generation=number) for t, number in generations.items()}
 
 
-def journal_for(sink: Sink, plan: PipelinePlan, epoch: int, checkpoints: CheckpointClient) -> Journal:
-    if isinstance(sink, TransactionalSink):
-        return TargetJournal(sink, plan, epoch, checkpoints)
-    assert isinstance(sink, StagedSink)
-    return ManifestJournal(sink, plan, epoch, checkpoints)
+def journals_for(binding: Binding, epoch: int, checkpoints: CheckpointClient) -> list[Journal]:
+    return [
+        (TargetJournal if isinstance(sink, TransactionalSink) else ManifestJournal)(binding, place, epoch, checkpoints)
+        for place, sink in enumerate(binding.sinks)
+    ]
 
 
 class TargetJournal(Journal):
-    def __init__(self, sink: TransactionalSink, plan: PipelinePlan, epoch: int, checkpoints: CheckpointClient) -> None:
-        super().__init__(plan, epoch, checkpoints)
+    def __init__(self, binding: Binding, place: int, epoch: int, checkpoints: CheckpointClient) -> None:
+        super().__init__(binding, place, epoch, checkpoints)
+        sink = binding.sinks[place]
+        assert isinstance(sink, TransactionalSink)
         self._sink = sink
         self._acknowledged: Cursor | None = None
 
@@ -86,9 +98,12 @@ class TargetJournal(Journal):
     async def unfinished_splits(self, table: TableSchema) -> list[Split]:
         return await to_thread(self._sink.unfinished_splits, self.writer, table)
 
-    async def finish_load(self, table: TableSchema, state: TableState, files: Sequence[StagedFile]) -> None:
+    async def finish_load(self, table: TableSchema, state: TableState) -> None:
         await to_thread(self._sink.finish_load, self.writer, table, state)
         self.tables[table.id] = state
+
+    async def keep_progress(self) -> None:
+        return  # Each split commits with its row in the ledger.
 
     async def record(self, step: Step) -> None:
         if step.stored:
@@ -96,7 +111,7 @@ class TargetJournal(Journal):
             self.tables |= step.tables
         if step.at_barrier and self.cursor != self._acknowledged:
             state = PipelineState(cursor=self.cursor, tables=self.tables)
-            self._checkpoints.acknowledge(self._plan, self.writer.epoch, state)
+            self._checkpoints.acknowledge(self._plan, self.writer, state)
             self._acknowledged = self.cursor
 
     async def release(self) -> None:
@@ -104,21 +119,26 @@ class TargetJournal(Journal):
 
 
 class ManifestJournal(Journal):
-    """A table's files are published only when all of it is staged, so a copy never resumes: it starts over."""
+    """A table's files are published only when all of it is staged. Until then the manifest lists them."""
 
-    def __init__(self, sink: StagedSink, plan: PipelinePlan, epoch: int, checkpoints: CheckpointClient) -> None:
-        super().__init__(plan, epoch, checkpoints)
+    def __init__(self, binding: Binding, place: int, epoch: int, checkpoints: CheckpointClient) -> None:
+        super().__init__(binding, place, epoch, checkpoints)
+        sink = binding.sinks[place]
+        assert isinstance(sink, StagedSink)
         self._sink = sink
         # A manifest replaces the last one, so that one's files must be published first.
         self._one_checkpoint = asyncio.Lock()
         self._unpublished = False
+        self._loads: dict[str, StagedLoad] = {}
 
     async def open(self, topic_id: str | None) -> None:
-        manifest = await self._checkpoints.pin(self._plan, self.writer.epoch, topic_id)
+        manifest = await self._checkpoints.pin(self._plan, self.writer, topic_id)
         if manifest:
             await to_thread(self._sink.commit, self.writer, manifest.checkpoint, manifest.files)
-        await to_thread(self._sink.abort, self.writer)
-        self._load(manifest.state if manifest else PipelineState())
+        state = manifest.state if manifest else PipelineState()
+        self._load(state)
+        self._loads = {t: load for t, load in state.loads.items() if t in self.tables and self.tables[t].load_id}
+        await to_thread(self._sink.abort, self.writer, [file for load in self._loads.values() for file in load.files])
 
     async def start_at(self, cursor: Cursor) -> None:
         self.cursor = cursor
@@ -127,12 +147,25 @@ class ManifestJournal(Journal):
         await self._checkpoint(self.cursor, {table.id: state}, ())
 
     async def begin_load(self, table: TableSchema, state: TableState, splits: Sequence[Split]) -> None:
-        self.tables[table.id] = state
+        self.tables[table.id], self._loads[table.id] = state, StagedLoad(splits=tuple(splits))
 
-    async def unfinished_splits(self, table: TableSchema) -> None:
-        return None
+    async def unfinished_splits(self, table: TableSchema) -> list[Split] | None:
+        load = self._loads.get(table.id)
+        # A stream's cursor is not stored before its first table is, so its copy starts over.
+        return list(load.splits) if load and not self.writer.follows else None
 
-    async def finish_load(self, table: TableSchema, state: TableState, files: Sequence[StagedFile]) -> None:
+    def split_done(self, table: TableSchema, split: Split, written: Written) -> None:
+        super().split_done(table, split, written)
+        load = self._loads[table.id]
+        left = tuple(other for other in load.splits if other.number != split.number)
+        self._loads[table.id] = StagedLoad(splits=left, files=(*load.files, *written.files))
+
+    async def keep_progress(self) -> None:
+        if not self.writer.follows:
+            await self._checkpoint(self.cursor, {}, ())
+
+    async def finish_load(self, table: TableSchema, state: TableState) -> None:
+        files = await to_thread(self._sink.finish_load, self.writer, table, state, self._loads[table.id].files)
         await self._checkpoint(self.cursor, {table.id: state}, files)
 
     async def record(self, step: Step) -> None:
@@ -150,9 +183,13 @@ class ManifestJournal(Journal):
             if self._unpublished:
                 raise Transient("The last checkpoint's files are not published yet.")
             self._unpublished = True
-            state = PipelineState(cursor=cursor, tables=self.tables | dict(tables))
-            number = await self._checkpoints.complete(self._plan, self.writer.epoch, state, files)
+            for table_id, new in tables.items():
+                if new.phase not in (Phase.COPYING, Phase.PAUSED):
+                    self._loads.pop(table_id, None)
+            self.tables |= tables
+            loads = {} if self.writer.follows else self._loads
+            state = PipelineState(cursor=cursor, tables=self.tables, loads=loads)
+            number = await self._checkpoints.complete(self._plan, self.writer, state, files)
             await to_thread(self._sink.commit, self.writer, number, files)
             self._unpublished = False
             self.cursor = cursor
-            self.tables |= tables

@@ -1,6 +1,5 @@
 """A lane's task: it hands one cache's frames in a micro-batch to every pipeline that is waiting for them."""
 
-import functools
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -8,12 +7,10 @@ import pyarrow as pa
 
 from seaway.cache.frames import StoredFrame, assemble, read_record
 from seaway.cache.reader import CacheReader
-from seaway.connectors.protocols import LogSource, Sink
-from seaway.connectors.registry import open_sink, open_source
 from seaway.errors import NeedsOperator
-from seaway.model.plans import Connector
 from seaway.settings import Settings
 from seaway_worker.advance import Standing, Step, advance
+from seaway_worker.bindings import bound
 from seaway_worker.desk import DeskAddress, Offer
 from seaway_worker.tasks import as_result
 
@@ -52,9 +49,8 @@ def _survey(topic: str, records: list[Record]) -> tuple[Offer | None, list[Store
 
 
 def _advance(settings: Settings, standing: Standing, batch: list[StoredFrame], until: int) -> Step:
-    plan = standing.plan
-    source, sink = _connectors(plan.id, standing.epoch, plan.source, plan.sink, settings.model_dump_json())
-    return advance(standing, source, sink, _frames(settings, standing, batch, until), _PATIENCE_S, alone=False)
+    binding = bound(standing.plan, standing.epoch, settings)
+    return advance(standing, binding, _frames(settings, standing, batch, until), _PATIENCE_S, alone=False)
 
 
 def _frames(settings: Settings, standing: Standing, batch: list[StoredFrame], until: int) -> Iterator[StoredFrame]:
@@ -67,14 +63,3 @@ def _frames(settings: Settings, standing: Standing, batch: list[StoredFrame], un
         with CacheReader(settings, standing.plan.source_id) as cache:
             yield from itertools.takewhile(lambda stored: stored.offset < end, cache.after(cursor.offset))
     yield from frames
-
-
-@functools.lru_cache(maxsize=1024)
-def _connectors(
-    _pipeline: str, _epoch: int, source: Connector, sink: Connector, settings: str
-) -> tuple[LogSource, Sink]:
-    """Kept for an epoch, with what they have learnt about their tables."""
-    loaded = Settings.model_validate_json(settings)
-    opened = open_source(source, loaded)
-    assert isinstance(opened, LogSource)
-    return opened, open_sink(sink, loaded)

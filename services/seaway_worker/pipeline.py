@@ -1,20 +1,23 @@
 """Carries out what one assignment asks of a pipeline."""
 
 import asyncio
+import contextlib
 import logging
 from asyncio import to_thread
+from collections.abc import Iterator
 
-from seaway.connectors.registry import open_sink, open_source
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
-from seaway.jobs.preflight import check_pipeline
+from seaway.jobs.preflight import check_pipeline, look_up
 from seaway.model.base import Problem
 from seaway.model.messages import Result
 from seaway.model.plans import Action, PipelinePlan
 from seaway.model.progress import Phase
+from seaway.model.public import EventType
+from seaway.planner.binding import bind
 from seaway_worker.context import Attempt, Worker
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
-from seaway_worker.journal import TargetJournal, journal_for
+from seaway_worker.journal import TargetJournal, journals_for
 from seaway_worker.reporter import Reporter
 
 _FIRST_PAUSE_S = 0.2
@@ -25,8 +28,13 @@ _log = logging.getLogger(__name__)
 async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
     reporter = Reporter(worker.publisher, plan, epoch)
     try:
+        if plan.action is Action.LOOKUP:
+            reporter.found(await to_thread(look_up, plan, worker.settings))
+            return
         if plan.action is Action.CHECK:
-            await to_thread(check_pipeline, plan, worker.settings)
+            binding = await to_thread(bind, plan, worker.settings)
+            await to_thread(check_pipeline, binding)
+            reporter.say(EventType.NOTE, binding.notes)
         elif plan.action is Action.RUN:
             await _run(worker, plan, epoch, reporter)
         else:
@@ -36,11 +44,11 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
         _log.info("Pipeline %s has a newer owner.", plan.id)
     except SeawayError as error:
         _log.error("Pipeline %s failed. %s", plan.id, error)
-        reporter.end(Result.FAILED, Problem.of(error))
+        reporter.fail(Problem.of(error))
     except Exception as error:  # A connector's fault must not stop every other job.
         _log.exception("Pipeline %s failed.", plan.id)
         cause = f"The pipeline met an unexpected {type(error).__name__}."
-        reporter.end(Result.FAILED, Problem(cause=cause, fix="See the worker's log, then run `seaway resume`."))
+        reporter.fail(Problem(cause=cause, fix="See the worker's log, then run `seaway resume`."))
     finally:
         reporter.close()
         worker.lane.leave(plan)
@@ -48,7 +56,7 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
 
 async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
     while True:
-        attempt = _attempt(worker, plan, epoch, reporter)
+        attempt = await _attempt(worker, plan, epoch, reporter)
         try:
             return await (follow(attempt) if plan.source_id else _copy(attempt))
         except Transient as error:
@@ -65,27 +73,39 @@ async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporte
 
 
 async def _copy(attempt: Attempt) -> None:
-    journal = attempt.journal
-    await journal.open(None)
-    attempt.reporter.tables(journal.tables)
+    for journal in attempt.journals:
+        await journal.open(None)
+    attempt.reporter.watch(attempt.binding, attempt.journals)
     await load_tables(attempt)
-    for state in journal.tables.values():
+    for state in (state for journal in attempt.journals for state in journal.tables.values()):
         if state.phase is Phase.PAUSED and state.problem:
             raise NeedsOperator(state.problem.cause, state.problem.fix)
+    if attempt.binding.plan.idles:
+        attempt.reporter.idle()
+        await asyncio.Event().wait()
 
 
 async def _take_leave(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
     """A job can be paused or ended while its target is down, so trouble here is only logged."""
+    journals = []
+    with _only_logged(plan):
+        journals = (await _attempt(worker, plan, epoch, reporter)).journals
+    for journal in journals:
+        with _only_logged(plan):
+            if plan.action is Action.RELEASE:
+                await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
+            elif isinstance(journal, TargetJournal):
+                await journal.open(None)  # Shuts out a task that is still writing.
+
+
+@contextlib.contextmanager
+def _only_logged(plan: PipelinePlan) -> Iterator[None]:
     try:
-        journal = _attempt(worker, plan, epoch, reporter).journal
-        if plan.action is Action.RELEASE:
-            await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
-        elif isinstance(journal, TargetJournal):
-            await journal.open(None)  # Shuts out a task that is still writing.
+        yield
     except (SeawayError, TimeoutError) as error:
         _log.warning("Pipeline %s could not take leave of its target. %s", plan.id, error)
 
 
-def _attempt(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> Attempt:
-    source, sink = open_source(plan.source, worker.settings), open_sink(plan.sink, worker.settings)
-    return Attempt(worker, plan, source, sink, journal_for(sink, plan, epoch, worker.checkpoints), reporter)
+async def _attempt(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> Attempt:
+    binding = await to_thread(bind, plan, worker.settings)
+    return Attempt(worker, binding, journals_for(binding, epoch, worker.checkpoints), reporter)

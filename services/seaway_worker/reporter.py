@@ -1,19 +1,22 @@
 """Tells the coordinator how a pipeline is doing: at once when it matters, else twice a second at most."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from seaway.bus.publisher import Publisher
 from seaway.bus.topics import Topic
 from seaway.model.base import Problem
-from seaway.model.messages import PipelineReport, Result
-from seaway.model.plans import PipelinePlan
-from seaway.model.progress import TableState
-from seaway.model.public import TableStatus
+from seaway.model.messages import PipelineReport, Result, TablesFound
+from seaway.model.plans import Action, PipelinePlan, TablePlan
+from seaway.model.public import Event, EventType, TableStatus
+from seaway.planner.binding import Binding, Target
 from seaway_worker.advance import Step
+from seaway_worker.journal import Journal
 
 _INTERVAL_S = 0.5
+_EVENT_CHARACTERS = 1 << 20
 
 
 class Reporter:
@@ -22,14 +25,39 @@ class Reporter:
         self._report = self._sent = PipelineReport(
             pipeline=plan.id, revision=plan.revision, epoch=epoch, result=Result.WORKING
         )
-        self._states: Mapping[str, TableState] = {}
+        self._watched: list[tuple[dict[str, Target], Journal]] = []
         self._changes: Counter[str] = Counter()
         self._timer: asyncio.TimerHandle | None = None
         self.failures = 0  # Since the last progress.
 
-    def tables(self, states: Mapping[str, TableState]) -> None:
-        self._states = states
+    def watch(self, binding: Binding, journals: Sequence[Journal]) -> None:
+        self._watched = list(zip(binding.targets, journals, strict=True))
         self._send_soon()
+
+    def fail(self, problem: Problem) -> None:
+        if self._plan.action is Action.LOOKUP:
+            self.found((), problem)
+        else:
+            self.end(Result.FAILED, problem)
+
+    def found(self, tables: tuple[TablePlan, ...], problem: Problem | None = None) -> None:
+        answer = TablesFound(pipeline=self._plan.id, revision=self._plan.revision, tables=tables, problem=problem)
+        self._publisher.send(Topic.COORDINATOR_INBOX, self._plan.job_name, answer)
+
+    def say(self, kind: EventType, lines: Sequence[str]) -> None:
+        """Adds to the job's history."""
+        plan, text = self._plan, "\n".join(lines)
+        event = Event(type=kind, time_ms=time.time_ns() // 1_000_000, name=plan.job_name, job_id=plan.job_id)
+        while text:
+            end = len(text) if len(text) <= _EVENT_CHARACTERS else text.rfind("\n", 1, _EVENT_CHARACTERS)
+            end = _EVENT_CHARACTERS if end < 0 else end
+            self._publisher.send(Topic.EVENTS, plan.job_name, event.but(message=text[:end]))
+            text = text[end:].removeprefix("\n")
+
+    def idle(self) -> None:
+        """All that there is has been delivered, so every flush is done."""
+        self._report = self._report.but(flushed=2**63 - 1, problem=None)
+        self._send()
 
     def progress(self) -> None:
         self.failures, self._report = 0, self._report.but(problem=None)
@@ -37,6 +65,7 @@ class Reporter:
 
     def step(self, step: Step) -> None:
         self._changes += step.changes
+        self.say(EventType.OUTPUT, step.output)
         flushed = max(step.flushed, self._report.flushed)
         self._report = self._report.but(lag_ms=step.lag_ms, flushed=flushed)
         self.progress()
@@ -63,15 +92,16 @@ class Reporter:
         self.close()
         tables = tuple(
             TableStatus(
-                name=entry.table.full_name,
+                name=target.table.full_name + (f" (sink {sink})" if len(self._watched) > 1 else ""),
                 state=state.phase,
                 rows_copied=state.rows_copied,
-                estimated_rows=entry.table.estimated_rows,
-                changes=self._changes[entry.table.id],
+                estimated_rows=target.table.estimated_rows,
+                changes=self._changes[target.table.id],
                 problem=state.problem,
             )
-            for entry in self._plan.tables
-            if (state := self._states.get(entry.table.id))
+            for sink, (targets, journal) in enumerate(self._watched, 1)
+            for target in targets.values()
+            if (state := journal.tables.get(target.table.id))
         )
         if (report := self._report.but(tables=tables)) != self._sent:
             self._publisher.send(Topic.COORDINATOR_INBOX, self._plan.job_name, report)

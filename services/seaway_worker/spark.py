@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import os
+import pickle
 import shutil
 import sys
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import pyarrow as pa
 from py4j.protocol import Py4JJavaError
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from seaway.errors import Transient
 from seaway.process import start_vital_thread
@@ -69,11 +71,29 @@ class Spark:
 
     async def run(self, description: str, task: Callable[[], T]) -> T:
         """Runs `task` on an executor. Cancelling this kills it."""
+        context = self.session.sparkContext
+        return await self._submit(description, lambda: context.parallelize([0], 1).map(lambda _: task()).collect()[0])
+
+    async def run_over(
+        self, description: str, frame: Callable[[SparkSession], DataFrame], task: Callable[[Iterator[Any]], T]
+    ) -> T:
+        """Runs `task` on the Arrow batches of a frame that has one partition."""
+
+        def answer(batches: Iterable[Any]) -> Iterator[Any]:
+            yield pa.record_batch({"result": [pickle.dumps(task(iter(batches)))]})
+
+        def job() -> T:
+            result: T = pickle.loads(frame(self.session).mapInArrow(answer, "result binary").collect()[0][0])
+            return result
+
+        return await self._submit(description, job)
+
+    async def _submit(self, description: str, job: Callable[[], T]) -> T:
         context, group = self.session.sparkContext, uuid.uuid4().hex
 
         def submit() -> T:
             context.setJobGroup(group, description, interruptOnCancel=True)
-            return context.parallelize([0], 1).map(lambda _: task()).collect()[0]
+            return job()
 
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, submit)

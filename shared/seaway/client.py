@@ -98,7 +98,7 @@ class Client:
         reply = patient._command(CommandType.FLUSH, patient.status(job).name)
         with contextlib.closing(self.watch(reply, deadline - time.monotonic())) as statuses:
             for status in statuses:
-                if all(p.state in _AT_REST or (p.source_id and p.flushed >= reply.version) for p in status.pipelines):
+                if all(p.state in _AT_REST or p.flushed >= reply.version for p in status.pipelines):
                     return status
         raise BadInput(f"The job {job!r} was deleted.", "`seaway jobs` lists the others.")
 

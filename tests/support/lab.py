@@ -61,6 +61,12 @@ class Lab:
     def submit(self, name=None, **job):
         return self.client.submit(self.job(**job), name or self.name)
 
+    def run(self, source, sink, *transforms, env=None):
+        """Runs a batch job of these blocks until it ends or fails, and returns its status."""
+        job = {"env": env or {}, "source": [source], "transform": list(transforms), "sink": [sink]}
+        self.client.submit(job, self.name)
+        return self.client.wait(self.name, TIMEOUT_S)
+
     def start(self, name=None, **job):
         self.submit(name, **job)
         return self.settle(name)

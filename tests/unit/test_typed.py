@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-
 from seaway.changes.typed import typed
+
 from seaway.errors import TableFault
 from seaway.model.tables import Column, Kind
 from tests.unit.samples import awkward_text, table

@@ -1,4 +1,4 @@
-"""The changes of one table, in source order."""
+"""The changes of one table, in source order. A log gives text; a transform's columns have their Arrow types."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum

@@ -1,19 +1,18 @@
 """What a connector implements. Each ability is its own protocol; retries and batching belong to the runtime.
 
 A connector class has an `options_model` and is built from its options and the settings, without connecting.
-Rows are Arrow batches whose columns hold each value's exact text form.
+Rows are Arrow batches, as `seaway.rows` describes them. `plain` has base classes that need only a few methods.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, BinaryIO, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, BinaryIO, Literal, Protocol, runtime_checkable
 
 from seaway.errors import NeedsOperator, TableFault
 from seaway.model.frames import Frame, LogPosition
-from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, PipelineState, Split, StagedFile, TableState
 from seaway.model.tables import TableSchema
 
@@ -30,6 +29,10 @@ class LogLost(NeedsOperator):
         super().__init__(cause, fix)
 
 
+class NeedsEngine(Exception):
+    """Only a worker can do this, since it takes Spark's JVM."""
+
+
 def schema_changed(table: TableSchema, how: str) -> TableFault:
     return TableFault(
         f"{table.full_name} is paused, because its schema changed on the source: {how}.",
@@ -37,8 +40,32 @@ def schema_changed(table: TableSchema, how: str) -> TableFault:
     )
 
 
+@dataclass(frozen=True)
+class Condition:
+    """Numbers compare exactly, and strings by code point. A null meets only `!=` and `is null`."""
+
+    column: str
+    operator: Literal["=", "!=", "<", "<=", ">", ">=", "in", "is null", "is not null"]
+    values: tuple[str, ...] = ()  # In their text form.
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What is wanted of a table."""
+
+    columns: tuple[str, ...]  # At least one. A source may give more, except in a COPY stream.
+    conditions: tuple[Condition, ...] = ()  # Only those that the source has said it can apply.
+
+
 class Rows(Protocol):
+    """One split's rows. They can be read once."""
+
     def batches(self) -> Iterator[pa.RecordBatch]: ...
+
+
+@runtime_checkable
+class RowsWithNotes(Rows, Protocol):
+    notes: list[str]  # What the user should know once they are read, such as that records were set aside.
 
 
 @runtime_checkable
@@ -57,7 +84,7 @@ class Snapshot(Protocol):
     def storage(self, table: TableSchema) -> str:
         """Raises TableFault if the table is no longer as described."""
 
-    def has_key_ranges(self, table: TableSchema) -> bool:
+    def has_stable_splits(self, table: TableSchema) -> bool:
         """Whether the table's splits stay valid under a later snapshot."""
 
     def splits(self, table: TableSchema, whole: bool) -> list[Split]: ...
@@ -65,8 +92,39 @@ class Snapshot(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class Increment:
+    splits: list[Split]  # They stay valid under a later snapshot, as far as `has_stable_splits` says.
+    cursor: str  # The next run's `since`.
+
+
+@runtime_checkable
+class IncrementalSnapshot(Snapshot, Protocol):
+    def increment(self, table: TableSchema, whole: bool, since: str | None, upserts: bool) -> Increment | None:
+        """None for a table without a cursor column. Only if the target `upserts` may a row be read again."""
+
+
 class Source(Protocol):
-    endpoint: str  # Says which server, database and user; holds no secret.
+    endpoint: str  # Says which server, database and user, or which files; holds no secret.
+    is_local: bool  # `tables` needs no server.
+    idles: bool  # In a streaming job it keeps running after its last row.
+
+    def tables(self) -> list[TableSchema]:
+        """The tables that the options ask for."""
+
+    def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
+        """Changes nothing. Returns marks of what it reads, by which a sink can tell that it would write there."""
+
+    def snapshot(self) -> Snapshot: ...
+
+    def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> Rows: ...
+
+
+@runtime_checkable
+class CataloguedSource(Source, Protocol):
+    """One lookup of its endpoint can serve many jobs."""
+
+    catalogued: bool  # False if these options need more than `select`.
     credentials: str  # Equal for two sources that would log in the same way; holds no secret.
 
     def discover(self) -> list[TableSchema]:
@@ -75,12 +133,21 @@ class Source(Protocol):
     def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
         """The tables that the options ask for. Does no I/O."""
 
-    def check(self, tables: Sequence[TableSchema], source_id: str | None) -> str:
-        """Changes nothing. Returns a mark by which a sink can tell that it is the same database."""
 
-    def snapshot(self) -> Snapshot: ...
+@runtime_checkable
+class FilteringSource(Source, Protocol):
+    def can_apply(self, table: TableSchema, condition: Condition) -> bool: ...
 
-    def read_split(self, table: TableSchema, split: Split, token: str, storage: str) -> Rows: ...
+
+@runtime_checkable
+class EngineSource(Source, Protocol):
+    """Spark's own JDBC source reads its splits, so `read_split` is never called."""
+
+    def engine_read(self, table: TableSchema, split: Split, selection: Selection) -> object:
+        """What `seaway_worker.jdbc.frame` needs."""
+
+    def rows_from(self, table: TableSchema, selection: Selection, batches: Iterator[pa.RecordBatch]) -> Rows:
+        """Runs in the task, on what Spark has read."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +199,9 @@ class Log(Protocol):
 class LogSource(Source, Protocol):
     def open_log(self, source_id: str) -> Log: ...
 
+    def full_images_fix(self, table: TableSchema) -> str:
+        """How a user makes the log carry the table's whole old rows."""
+
     def writers(self, tables: Sequence[TableSchema]) -> set[str]:
         """The transactions that are writing to these tables now."""
 
@@ -153,42 +223,52 @@ class LogSource(Source, Protocol):
 class Writer:
     """Who writes. A sink refuses a writer once it has seen a higher epoch of the same pipeline."""
 
-    pipeline: str
+    pipeline: str  # `<job id>-<number>`, and `.<number>` if the pipeline has several sinks.
     job_name: str
     epoch: int
     endpoint: str
     follows: bool
     table_count: int
 
-    @classmethod
-    def of(cls, plan: PipelinePlan, epoch: int) -> Writer:
-        return cls(plan.id, plan.job_name, epoch, plan.endpoint, plan.source_id is not None, len(plan.tables))
-
 
 @dataclass(frozen=True)
 class TargetTraits:
     emptiable: bool  # It holds this pipeline's rows alone, so a copy can start over.
     resumable: bool  # It can take key ranges from different snapshots, and have the log replayed over them.
+    upserts: bool = False  # A row that comes again replaces the one with its key.
+    cursor: str | None = None  # The `horizon` of the last finished batch of this job, unless its rows are gone.
 
 
 @dataclass(frozen=True)
 class Written:
     rows: int
     files: list[StagedFile] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)  # Lines for whoever watches the job.
 
 
 class ChangeWriter(Protocol):
-    """Takes the changes between two cursors. Nothing is visible unless `finish` is called."""
+    """Takes the changes between two cursors. Nothing is visible unless `finish` is called.
+
+    Unless the table's state is `exact`, an insert may meet its key, and an update or a delete may miss its row.
+    """
 
     def write(self, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
         """Raises TableFault with none of these changes written."""
 
-    def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> list[StagedFile]:
+    def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
         """`tables` holds the states that changed on the way."""
 
 
 class Sink(Protocol):
-    def check(self, writer: Writer, tables: Sequence[TableSchema], origin: str) -> None:
+    dialect: str  # Whose generated columns it can create; else it gets their values.
+
+    def destination(self, table: TableSchema) -> str:
+        """Tables with the same destination are merged into one. Does no I/O."""
+
+    def key_for(self, table: TableSchema) -> tuple[str, ...]:
+        """The key that rows are matched by: the table's own, unless the options name another. Does no I/O."""
+
+    def check(self, writer: Writer, tables: Sequence[TableSchema], origins: Collection[str]) -> None:
         """Changes nothing."""
 
     def prepare(self, writer: Writer, table: TableSchema, generation: int) -> TargetTraits:
@@ -226,8 +306,13 @@ class TransactionalSink(Sink, Protocol):
 class StagedSink(Sink, Protocol):
     """Writes out of sight; a completed checkpoint publishes."""
 
+    def finish_load(
+        self, writer: Writer, table: TableSchema, state: TableState, files: Sequence[StagedFile]
+    ) -> Sequence[StagedFile]:
+        """Called with what all the table's splits have staged. Returns what to publish. May be repeated."""
+
     def commit(self, writer: Writer, checkpoint: int, files: Sequence[StagedFile]) -> None:
         """Repeatable, also after a crash half-way."""
 
-    def abort(self, writer: Writer) -> None:
-        """Removes what this epoch and earlier ones staged and did not publish."""
+    def abort(self, writer: Writer, keep: Collection[StagedFile]) -> None:
+        """Removes all else that this epoch and earlier ones staged and did not publish."""

@@ -3,7 +3,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from seaway.errors import BadInput, SeawayError
+from seaway.errors import BadInput, SeawayError, Transient
 
 
 class Record(BaseModel):
@@ -23,10 +23,12 @@ class Problem(Record):
     cause: str
     fix: str = ""
     bad_input: bool = False
+    transient: bool = False
 
     @classmethod
     def of(cls, error: SeawayError) -> "Problem":
-        return cls(cause=error.cause, fix=error.fix, bad_input=isinstance(error, BadInput))
+        bad_input, transient = isinstance(error, BadInput), isinstance(error, Transient)
+        return cls(cause=error.cause, fix=error.fix, bad_input=bad_input, transient=transient)
 
     def __str__(self) -> str:
         return str(SeawayError(self.cause, self.fix))

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from seaway.model.base import Message, Problem
-from seaway.model.plans import CapturePlan, Connector, PipelinePlan, Reader
+from seaway.model.plans import CapturePlan, Connector, PipelinePlan, Reader, TablePlan
 from seaway.model.progress import Manifest, PipelineState, StagedFile
 from seaway.model.public import Command, TableStatus
 from seaway.model.tables import TableSchema
@@ -21,7 +21,7 @@ class KeyedCommand(Message):
 class TablesFound(Message):
     pipeline: str
     revision: int
-    tables: tuple[TableSchema, ...] = ()
+    tables: tuple[TablePlan, ...] = ()
     problem: Problem | None = None
 
 

@@ -9,14 +9,24 @@ from seaway.model.tables import TableSchema
 class Connector(Record):
     plugin: str
     options: str  # JSON, with every secret sealed or given by reference.
+    folder: str = ""  # Where its relative paths start.
+
+
+class Node(Record):
+    """A transform or a sink."""
+
+    connector: Connector
+    inputs: tuple[int, ...]  # Places among the pipeline's sources, followed by its transforms.
 
 
 class TablePlan(Record):
     table: TableSchema
     generation: int = 1
+    source: int = 0
 
 
 class Action(StrEnum):
+    LOOKUP = "lookup"
     CHECK = "check"
     RUN = "run"
     STOP = "stop"
@@ -29,9 +39,12 @@ class PipelinePlan(Record):
     job_name: str
     revision: int = 0
     action: Action = Action.CHECK
-    source: Connector
-    sink: Connector
-    endpoint: str  # The source's server, database and user.
+    sources: tuple[Connector, ...]
+    transforms: tuple[Node, ...] = ()  # Each comes after its inputs.
+    sinks: tuple[Node, ...]  # A pipeline that follows a log has one source and one sink.
+    endpoint: str  # The sources' servers, databases and users.
+    catalogued: bool = False  # The catalog service looks up its tables; otherwise a worker does.
+    idles: bool = False  # It keeps running after its last row.
     source_id: str | None = None  # Names the cache and the slot. A batch pipeline has neither.
     tables: tuple[TablePlan, ...] = ()
     parallelism: int | None = None
@@ -42,6 +55,10 @@ class PipelinePlan(Record):
     @property
     def checkpoint_key(self) -> str:
         return self.source_id or self.job_id
+
+    def writer_id(self, sink: int) -> str:
+        """Each sink keeps its own progress."""
+        return f"{self.id}.{sink + 1}" if len(self.sinks) > 1 else self.id
 
 
 class Interest(StrEnum):

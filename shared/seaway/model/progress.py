@@ -31,17 +31,12 @@ class TableState(Record):
     storage: str = ""  # Names the source's files; it changes when rows move without being logged.
     cut: str = ""  # Says which logged transactions the copy's oldest snapshot already held.
     exact: bool = True  # False once splits were read under different snapshots.
-    horizon: str = ""  # The table is live from this log position on.
+    horizon: str = ""  # The log position from which the table is live; in a batch, how far its cursor column is read.
     rows_copied: int = 0
     problem: Problem | None = None
 
     def paused(self, problem: Problem) -> "TableState":
         return self.but(phase=Phase.PAUSED, problem=problem)
-
-
-class PipelineState(Record):
-    cursor: Cursor | None = None
-    tables: dict[str, TableState] = {}
 
 
 class Split(Record):
@@ -53,6 +48,19 @@ class Split(Record):
 class StagedFile(Record):
     staged: str
     published: str
+
+
+class StagedLoad(Record):
+    """A copy into a staged sink, half done."""
+
+    splits: tuple[Split, ...]  # Those that are left.
+    files: tuple[StagedFile, ...] = ()
+
+
+class PipelineState(Record):
+    cursor: Cursor | None = None
+    tables: dict[str, TableState] = {}
+    loads: dict[str, StagedLoad] = {}
 
 
 class Manifest(Message):

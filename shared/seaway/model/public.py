@@ -53,6 +53,8 @@ class EventType(StrEnum):
     STATE = "state"
     TABLE = "table"
     PROBLEM = "problem"
+    NOTE = "note"
+    OUTPUT = "output"
     DELETED = "deleted"
 
 

@@ -12,12 +12,12 @@ import pyarrow.parquet as pq
 from seaway import durable_files
 from seaway.changes.arrays import Indices, Text, arrow_mask, arrow_numbers, take, text_between
 from seaway.changes.batch import ChangeBatch, Op
-from seaway.changes.typed import typed
 from seaway.connectors.localfile import layout as names
 from seaway.connectors.localfile.layout import Layout
-from seaway.connectors.protocols import Rows, Writer
+from seaway.connectors.protocols import Rows, Writer, Written
 from seaway.model.progress import Cursor, Split, StagedFile, TableState
 from seaway.model.tables import TableSchema
+from seaway.rows.typed import typed
 
 FILE_FORMAT = "1"
 _SNAPSHOT = len(Op)
@@ -50,8 +50,8 @@ class ParquetFiles:
         order = f"{state.generation:04}-{changes.commits[0]:016X}{changes.ordinals[0]:016X}"
         self._append(table, order, self._change_rows(table, state, changes))
 
-    def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> list[StagedFile]:
-        return self.close()
+    def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
+        return Written(0, self.close())
 
     def close(self) -> list[StagedFile]:
         for file, parquet in self._open.values():
@@ -108,7 +108,11 @@ class ParquetFiles:
     def _typed(self, table: TableSchema, values: dict[str, Text]) -> dict[str, Any]:
         if self._as_text:
             return values
-        return {c.name: typed(values[c.name], c, table) for c in table.carried if c.name in values}
+        return {
+            c.name: values[c.name] if c.unbounded else typed(values[c.name], c, table)
+            for c in table.carried
+            if c.name in values
+        }
 
 
 def _copied(table: TableSchema, values: dict[str, Text], op: int, position: int) -> ChangeBatch:

@@ -6,7 +6,10 @@ from typing import Any
 
 from seaway.connectors.postgres.connection import Connection
 from seaway.model.base import digest
-from seaway.model.tables import Column, Kind, TableSchema
+from seaway.model.datatypes import MAX_DECIMAL_DIGITS, Kind
+from seaway.model.tables import Column, TableSchema
+
+DIALECT = "postgresql"
 
 _KINDS = {
     "boolean": Kind.BOOLEAN,
@@ -16,6 +19,7 @@ _KINDS = {
     "real": Kind.FLOAT32,
     "double precision": Kind.FLOAT64,
     "date": Kind.DATE,
+    "time without time zone": Kind.TIME,
     "timestamp without time zone": Kind.TIMESTAMP,
     "timestamp with time zone": Kind.INSTANT,
     "bytea": Kind.BYTES,
@@ -115,6 +119,7 @@ def _table(
         name=name,
         columns=columns,
         key=usable_key,
+        key_is_enforced=True,
         primary_key=tuple(primary_key or ()),
         full_images=identity == "f",
         partitioned=partitioned,
@@ -128,15 +133,18 @@ def _column(
     number: int, name: str, native_type: str, log_type: str, built_in: bool, nullable: bool, expression: str | None
 ) -> Column:
     decimal = re.fullmatch(r"numeric\((\d+),(\d+)\)", native_type)
+    spelling = str(_KINDS.get(re.sub(r"\(\d+\)", "", native_type), Kind.TEXT))
+    fits = decimal is not None and int(decimal[2]) <= int(decimal[1]) <= MAX_DECIMAL_DIGITS
+    unbounded = not fits and re.fullmatch(r"numeric(\(.*\))?", native_type) is not None
     return Column(
         id=number,
         name=name,
-        kind=Kind.DECIMAL if decimal else _KINDS.get(re.sub(r"\(\d+\)", "", native_type), Kind.TEXT),
+        type=f"decimal({decimal[1]},{decimal[2]})" if decimal and fits else "decimal(38,18)" if unbounded else spelling,
+        unbounded=unbounded,
+        dialect=DIALECT,
         native_type=native_type,
         log_type=log_type,
         built_in=built_in,
-        precision=int(decimal[1]) if decimal else None,
-        scale=int(decimal[2]) if decimal else None,
         nullable=nullable,
         expression=expression,
     )

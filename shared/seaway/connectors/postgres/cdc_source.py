@@ -54,20 +54,23 @@ class PostgresCdcSource(TableReader):
             return select_tables(tables, options.table_names, [options.table_pattern] if options.table_pattern else [])
         return select_tables(tables, [f"{schema}.*" for schema in options.schema_names])
 
-    def check(self, tables: Sequence[TableSchema], source_id: str | None) -> str:
+    def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
         from seaway.connectors.postgres.replication import ReplicationStream
 
-        mark = super().check(tables, source_id)
+        marks = super().check(tables, source_id)
         with self._server.connect() as connection:
             has_slot = source_checks.check_followable(connection, self._server, tables, slot_name(source_id or ""))
         if not has_slot:  # Otherwise our own capture may be using the last log sender.
             ReplicationStream(self._server).close()
-        return mark
+        return marks
 
     def open_log(self, source_id: str) -> Log:
         from seaway.connectors.postgres.log import PostgresLog
 
         return PostgresLog(self._server, slot_name(source_id))
+
+    def full_images_fix(self, table: TableSchema) -> str:
+        return f"Run on the source: ALTER TABLE {sql.name(table.namespace, table.name)} REPLICA IDENTITY FULL;"
 
     def writers(self, tables: Sequence[TableSchema]) -> set[str]:
         with self._server.borrow() as connection:

@@ -7,9 +7,9 @@ from seaway.connectors.postgres.apply import TableApplier
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.ledger import Ledger
 from seaway.connectors.postgres.target import Target
-from seaway.connectors.protocols import Writer
+from seaway.connectors.protocols import Writer, Written
 from seaway.errors import TableFault
-from seaway.model.progress import Cursor, StagedFile, TableState
+from seaway.model.progress import Cursor, TableState
 from seaway.model.tables import TableSchema
 
 _LONGEST_LOCK_WAIT_S = 10
@@ -42,8 +42,8 @@ class PostgresChangeWriter:
                 raise
             connection.run("RELEASE one_table")
 
-    def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> list[StagedFile]:
+    def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
         with self._connection.deadline(self._patience_s):
             self._ledger.save_tables(tables)
             self._ledger.commit(cursor, expected=self._stored)
-        return []
+        return Written(0)

@@ -13,6 +13,7 @@ from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.server import Server
 from seaway.connectors.postgres.snapshot import split_condition, storage_of
+from seaway.connectors.protocols import Selection
 from seaway.errors import NeedsOperator, SeawayError, Transient
 from seaway.model.progress import Split
 from seaway.model.tables import TableSchema
@@ -24,7 +25,10 @@ _PIPE_BYTES = 1 << 20
 
 
 class SplitRows:
-    def __init__(self, server: Server, table: TableSchema, split: Split, token: str, storage: str) -> None:
+    def __init__(
+        self, server: Server, table: TableSchema, split: Split, token: str, storage: str, selection: Selection
+    ) -> None:
+        self._selection = selection
         self._server, self._table, self._split, self._token, self._storage = server, table, split, token, storage
         self._failure: SeawayError | None = None
 
@@ -32,7 +36,7 @@ class SplitRows:
     def copy_stream(self, binary: bool) -> Iterator[BinaryIO]:
         """Raises on exit if the stream ended early, so a sink must commit only after that."""
         table = self._table
-        columns = sql.names(column.name for column in table.carried)
+        columns = sql.names(self._selection.columns)
         query = f"SELECT {columns} FROM {sql.own_rows(table)} WHERE {split_condition(table, self._split)}"
         statement = f"COPY ({query}) TO STDOUT (FORMAT {'binary' if binary else 'text'})"
         with self._server.borrow() as connection, ThreadPoolExecutor(1) as thread:
@@ -55,7 +59,7 @@ class SplitRows:
         from seaway.connectors.postgres.text_format import read_copy_text
 
         with self.copy_stream(binary=False) as stream:
-            yield from read_copy_text(stream, [column.name for column in self._table.carried])
+            yield from read_copy_text(stream, list(self._selection.columns))
 
     def _copy_out(self, connection: Connection, statement: str, pipe: BinaryIO) -> None:
         with pipe:

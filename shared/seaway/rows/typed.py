@@ -1,0 +1,64 @@
+"""Turns a column's text into Arrow's own type for it, exactly or not at all."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seaway.changes.arrays import Text, numpy_mask, take, text_between, text_bytes
+from seaway.errors import TableFault
+from seaway.model.datatypes import Kind
+from seaway.model.tables import Column, TableSchema
+from seaway.rows.arrow_types import arrow_type
+
+
+def typed(values: Any, column: Column, table: TableSchema) -> Any:
+    data_type = column.data_type
+    if values.type != pa.string() or data_type.kind is Kind.TEXT:
+        return values
+    if data_type.kind is Kind.BOOLEAN:
+        return pc.starts_with(values, "t")
+    if data_type.kind is Kind.BYTES:
+        return _from_hex(values)
+    wanted = arrow_type(data_type)
+    try:
+        return _cast(values, wanted)
+    except pa.ArrowInvalid:
+        misfit = _first_misfit(values, wanted)
+        raise TableFault(
+            f"{table.full_name}.{column.name} holds {misfit!r}, which a {data_type} cannot hold.",
+            "Correct the value, or pass the column on untouched to a database, or to files with values_as_text.",
+        ) from None
+
+
+def typed_batch(batch: pa.RecordBatch, table: TableSchema) -> pa.RecordBatch:
+    columns = {column.name: column for column in table.columns}
+    arrays = [
+        typed(batch[name], columns[name], table) if name in columns else batch[name] for name in batch.schema.names
+    ]
+    return pa.RecordBatch.from_arrays(arrays, batch.schema.names)
+
+
+def _cast(values: Text, wanted: Any) -> Any:
+    if pa.types.is_time(wanted):  # Arrow reads a time only as part of a timestamp.
+        return pc.utf8_replace_slice(values, 0, 0, "1970-01-01 ").cast(pa.timestamp("us")).cast(wanted)
+    return values.cast(wanted)
+
+
+def _from_hex(values: Text) -> Any:
+    digits = pc.utf8_slice_codeunits(values, 2).fill_null("")
+    offsets = np.frombuffer(digits.buffers()[1], np.int32)[: len(digits) + 1]
+    decoded = text_between(bytes.fromhex(text_bytes(digits).decode()), offsets // 2).view(pa.binary())
+    return take(decoded, np.arange(len(values)), numpy_mask(values.is_valid()))
+
+
+def _first_misfit(values: Text, wanted: Any) -> str:
+    while len(values) > 1:
+        half = len(values) // 2
+        try:
+            _cast(values[:half], wanted)
+            values = values[half:]
+        except pa.ArrowInvalid:
+            values = values[:half]
+    return str(values[0].as_py())
