@@ -2,13 +2,7 @@ import pytest
 
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.runtime.cluster import LocalCluster
-from seaway.settings import Settings
-from tests.support.lab import Lab
-
-
-def settings_in(home, **values):
-    fetching = Settings.load().model_dump(include={"downloads", "maven_mirror", "conda_mirror"})
-    return Settings(home=home, **fetching, **values)
+from tests.support.lab import Lab, settings_in
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +23,8 @@ def cluster(settings):
 
 
 @pytest.fixture(scope="session")
-def source_server(settings):
-    with ThrowawayPostgres(settings) as server:
-        yield server
+def source_server(postgres_server):
+    return postgres_server
 
 
 @pytest.fixture(scope="session")

@@ -14,11 +14,17 @@ from seaway.errors import BadInput
 from seaway.jobs.from_urls import sync_job
 from seaway.model.progress import Phase
 from seaway.model.public import JobState
+from seaway.settings import Settings
 from tests.support.database import Database
 from tests.support.processes import signal_all, tree
 from tests.support.waiting import wait_for
 
 TIMEOUT_S = 120
+
+
+def settings_in(home, **values):
+    fetching = Settings.load().model_dump(include={"downloads", "maven_mirror", "conda_mirror"})
+    return Settings(home=home, **fetching, **values)
 
 
 def command(settings, *arguments, **options):
