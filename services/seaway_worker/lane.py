@@ -37,6 +37,7 @@ class _Feed:
     topic_id: str
     last_boundary: int
     members: set[tuple[str, int]]  # By revision too: an old one may leave after the next has joined.
+    is_served: bool = False  # A query takes seconds to start, and pipelines do not wait for that.
 
 
 class Lane:
@@ -76,8 +77,9 @@ class Lane:
         try:
             await asyncio.wait([seat.outcome], timeout=_IDLE_AFTER_S)
             if seat in waiting:
-                missed = not standing.waits_for_barriers and self._feeds[topic].last_boundary > standing.cursor.offset
-                return Step(standing.cursor, behind=missed)
+                feed = self._feeds[topic]
+                missed = not feed.is_served or feed.last_boundary > standing.cursor.offset
+                return Step(standing.cursor, behind=missed and not standing.waits_for_barriers)
         finally:
             waiting.discard(seat)
         return await asyncio.shield(seat.outcome)
@@ -97,6 +99,8 @@ class Lane:
             if query:
                 await self._stop(query)
             query, reading = None, self._topic_ids()
+            for feed in self._feeds.values():
+                feed.is_served = False
             starts = {topic: feed.last_boundary + 1 for topic, feed in self._feeds.items()}
             try:
                 if starts:
@@ -127,7 +131,7 @@ class Lane:
         feed = self._feeds.get(offer.topic)
         if self._closed or feed is None:
             return []
-        feed.last_boundary = offer.last_boundary
+        feed.last_boundary, feed.is_served = offer.last_boundary, True
         seats = []
         for seat in list(self._waiting[offer.topic]):
             until = offer.last_barrier if seat.standing.waits_for_barriers else offer.last_boundary

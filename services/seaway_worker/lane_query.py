@@ -45,6 +45,9 @@ class LaneQuery:
             .writeStream.format("noop")
             .queryName("lane")
             .option("checkpointLocation", str(self._folder))
+            # The folder is never read back, so no batch needs to wait for it.
+            .option("asyncProgressTrackingEnabled", "true")
+            .option("asyncProgressTrackingCheckpointIntervalMs", "60000")
             .start()
         )
 

@@ -41,6 +41,11 @@ _TUNING = {
     "spark.sql.streaming.minBatchesToRetain": "2",
     "spark.sql.streaming.numRecentProgressUpdates": "2",
     "spark.sql.artifact.isolation.enabled": "false",
+    # Every micro-batch is planned, explained, compiled and broadcast anew, and its plan is trivial.
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.broadcast.blockSize": "128k",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
@@ -101,7 +106,9 @@ def _configuration(settings: Settings, scratch: Path) -> dict[str, str]:
         "spark.driver.memory": "512m",
         "spark.driver.extraClassPath": os.pathsep.join(jars),
         # The JVM only passes bytes along, so the optimising compiler would cost more than it saves.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms64m -XX:-UsePerfData",
+        "spark.driver.extraJavaOptions": (
+            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:+UseSerialGC -Xms64m -XX:-UsePerfData"
+        ),
         # Spark would split a path at a comma.
         **({} if "," in str(scratch) else {"spark.local.dir": str(scratch)}),
     }

@@ -57,7 +57,7 @@ class Settings(BaseModel):
     def _as_text(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return {} if values is None else values
-        flat = {}
+        flat: dict[str, str] = {}
         for name, value in values.items():
             if isinstance(value, dict):
                 flat |= {f"{name}.{inner}": text for inner, text in cls._as_text(value).items()}

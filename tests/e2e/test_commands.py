@@ -130,7 +130,7 @@ def test_malformed_commands_are_rejected_and_harm_nothing(lab):
         (as_json({"id": "x", "type": "pause", "name": "nobody"}), "no job named 'nobody'"),
         (as_json(submit), "needs a job"),
         (as_json(submit | {"id": "1", "job": {"source": 5}}), "no list of sources"),
-        (as_json(submit | {"id": "2", "job": job | {"sink": [{"plugin_name": "Jdbx"}]}}), "Did you mean"),
+        (as_json(submit | {"id": "2", "job": job | {"sink": [{"plugin_name": "Jdbx"}]}}), "no sink named 'Jdbx'"),
         (as_json(submit | {"id": "3", "job": job | {"sink": [{"plugin_name": "Jdbc"}]}}), "'url' is required"),
         (as_json(submit | {"id": "4", "job": job, "name": lab.name}), "A different job is named"),
     ]

@@ -17,7 +17,7 @@ from psycopg import pq
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import QUALIFIED_NAMES, SESSION_SETTINGS
 from seaway.connectors.postgres.failures import connection_failure, statement_failure
-from seaway.connectors.postgres.packer import Packer
+from seaway.connectors.postgres.packer import POSTGRES_EPOCH_US, Packer
 from seaway.connectors.postgres.server import Server
 from seaway.errors import SeawayError, Transient
 
@@ -83,7 +83,8 @@ class ReplicationStream:
         with self._lock, _translated():
             self._acknowledged = flushed = max(self._acknowledged, position)
             ping = time.monotonic() - self._heard > _PING_AFTER_S
-            self._libpq.put_copy_data(struct.pack(">cQQQq?", b"r", flushed, flushed, flushed, 0, ping))
+            clock = time.time_ns() // 1000 - POSTGRES_EPOCH_US
+            self._libpq.put_copy_data(struct.pack(">cQQQq?", b"r", flushed, flushed, flushed, clock, ping))
             self._libpq.flush()
 
     def close(self) -> None:
