@@ -1,10 +1,30 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
+from seaway.connectors.registry import installed
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.settings import Settings
+from tests.support.checkout import CHECKOUT, uv_program
 
 
 @pytest.fixture(scope="session")
 def postgres_server():
     with ThrowawayPostgres(Settings.load()) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def example_plugin(tmp_path_factory):
+    """Installs examples/plugin for this process and all that it starts."""
+    folder = tmp_path_factory.mktemp("plugins")
+    install = [uv_program(), "pip", "install", "--quiet", "--no-deps", "--python", sys.executable, "--target", folder]
+    subprocess.run([*install, CHECKOUT / "examples" / "plugin"], check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        patch.syspath_prepend(folder)
+        installed.cache_clear()
+        yield
+    installed.cache_clear()

@@ -7,6 +7,7 @@ from seaway.bus.publisher import Publisher
 from seaway.model.messages import Assignment, Role
 from seaway.process import start_vital_thread
 from seaway.settings import Settings
+from seaway_worker import jdbc
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.context import Worker
 from seaway_worker.lane import Lane
@@ -18,6 +19,7 @@ _BLOCKING_CALLS = 32
 
 def run(settings: Settings) -> None:
     spark = Spark(settings)
+    jdbc.install(spark.session, settings)
     admin = Admin(settings)
     admin.join_cluster()
     # Not asyncio.run, which after an error would wait for threads that are blocked in Spark.

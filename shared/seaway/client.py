@@ -70,6 +70,9 @@ class Client:
                 if (entry := reader.poll(_POLL_S)) and entry.key == name:
                     yield _event(entry)
 
+    def news(self, name: str) -> "News":
+        return News(self._reader(Topic.EVENTS, from_now=True), name, self._timeout_s)
+
     def watch(self, reply: Event, timeout_s: float | None = None) -> Generator[JobStatus, None, None]:
         """Yields the job's status from a command's effect on, four times a second or more. Ends if it is deleted."""
         deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
@@ -122,6 +125,22 @@ class Client:
     def _reader(self, topic: Topic, timeout_s: float | None = None, from_now: bool = False) -> TopicReader:
         timeout_s = self._timeout_s if timeout_s is None else timeout_s
         return patiently(lambda: TopicReader(self._settings, topic, from_now=from_now), timeout_s)
+
+
+class News:
+    """A job's events from now on, for a caller that is busy watching its status."""
+
+    def __init__(self, reader: TopicReader, name: str, timeout_s: float) -> None:
+        self._reader, self._name, self._timeout_s = reader, name, timeout_s
+
+    def at_hand(self) -> list[Event]:
+        return [_event(entry) for entry in iter(lambda: self._reader.poll(0), None) if entry.key == self._name]
+
+    def all_so_far(self) -> list[Event]:
+        return [_event(entry) for entry in self._reader.arrived(self._timeout_s) if entry.key == self._name]
+
+    def close(self) -> None:
+        self._reader.close()
 
 
 def _next_under(reader: TopicReader, key: str) -> Entry | None:

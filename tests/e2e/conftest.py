@@ -6,7 +6,7 @@ from tests.support.lab import Lab, settings_in
 
 
 @pytest.fixture(scope="session")
-def settings(tmp_path_factory):
+def settings(tmp_path_factory, example_plugin):
     events = tmp_path_factory.mktemp("spark-events")
     log = {"enabled": "true", "dir": str(events), "compress": "false", "rolling.enabled": "false"}
     spark = {f"spark.eventLog.{name}": value for name, value in log.items()}

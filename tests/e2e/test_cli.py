@@ -4,6 +4,8 @@ import json
 import re
 import signal
 
+import pytest
+
 from seaway.model.public import JobState
 from seaway.runtime.cluster import LocalCluster
 from tests.support.database import Database
@@ -111,6 +113,7 @@ def test_ctrl_c_leaves_no_process_and_the_same_command_resumes(own_home, source_
     assert not LocalCluster(own_home).is_running()
 
 
+@pytest.mark.slow
 def test_up_resumes_jobs_after_a_crash_beside_another_cluster(lab, own_home):
     lab.source.run(BINS, PINGS)
     lab.start()
@@ -135,6 +138,7 @@ def test_up_resumes_jobs_after_a_crash_beside_another_cluster(lab, own_home):
     lab.assert_replicated()
 
 
+@pytest.mark.slow
 def test_demo_recovers_and_compares(own_home):
     output = seaway(own_home, "demo", "--seconds", 3)
     assert re.search(r"Crashing the target.*Recovered.*accounts: 200,000 rows, identical", output, re.DOTALL)

@@ -26,7 +26,7 @@ def await_progress(lab):
     wait_for(lambda: lab.target.value("SELECT count(*) FROM transfers") > made)
 
 
-@pytest.mark.parametrize("process", PROCESSES)
+@pytest.mark.parametrize("process", [pytest.param(p, marks=[pytest.mark.slow] * (p == "jvm")) for p in PROCESSES])
 def test_kill_during_the_copy_and_after_it_loses_nothing(lab, process):
     open_banks(lab)
     with transfers(lab.source.url, ACCOUNTS, per_second=100):

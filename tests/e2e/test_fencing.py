@@ -42,6 +42,7 @@ def test_target_refuses_an_old_epoch_and_an_old_position(lab):
     assert sink.claim(new).cursor == first
 
 
+@pytest.mark.slow
 def test_frozen_worker_is_replaced_and_cannot_commit_when_it_wakes(lab):
     lab.source.run(BINS, PINGS)
     lab.start()
@@ -61,6 +62,7 @@ def test_frozen_worker_is_replaced_and_cannot_commit_when_it_wakes(lab):
     lab.assert_replicated()
 
 
+@pytest.mark.slow
 def test_frozen_capture_is_replaced_and_adds_nothing_when_it_wakes(lab):
     lab.source.run(PINGS)
     lab.start()

@@ -113,6 +113,7 @@ def test_truncate_during_the_copy_leaves_no_old_row(lab):
     assert lab.target.rows("SELECT id FROM books") == [(6,)]
 
 
+@pytest.mark.slow
 def test_no_change_falls_between_the_copy_and_the_log(lab):
     count, choices = 100_000, random.Random(15)
     shelve(lab, count, body_bytes=20)

@@ -3,14 +3,12 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support.checkout import CHECKOUT, uv_program
 from tests.support.database import Database
 from tests.support.tables import BINS
-
-CHECKOUT = Path(__file__).parents[2]
 
 
 def run(*command, **options):
@@ -22,7 +20,7 @@ def run(*command, **options):
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_installed_package_copies_a_table(origin, own_home, source_server, target_server, tmp_path):
-    uv = max((CHECKOUT / ".tools").glob("uv-*"))
+    uv = uv_program()
     package = f"git+{CHECKOUT.as_uri()}"
     if origin == "wheel":
         run(uv, "build", "--wheel", "--out-dir", tmp_path, CHECKOUT)

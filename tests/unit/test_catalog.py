@@ -25,19 +25,23 @@ def catalog(settings):
     return Driver(Catalog(settings))
 
 
+def tables(found):
+    return tuple(entry.table for entry in found.tables)
+
+
 def test_lookups_that_arrive_during_a_fetch_share_the_next_one(catalog):
     assert sum(len(catalog.handle("e", lookup(f"p{n}")).effects) for n in [0, *range(50), 7]) == 1
     first, second = catalog.handle("e", Fetched([A])), catalog.handle("e", Fetched([A, B]))
     assert (len(first.effects), len(second.effects)) == (1, 0)
-    assert [(found.pipeline, found.tables) for found in sent(first, TablesFound)] == [("p0", (A,))]
-    assert [(f.pipeline, f.tables) for f in sent(second, TablesFound)] == [(f"p{n}", (A, B)) for n in range(1, 50)]
+    assert [(found.pipeline, tables(found)) for found in sent(first, TablesFound)] == [("p0", (A,))]
+    assert [(f.pipeline, tables(f)) for f in sent(second, TablesFound)] == [(f"p{n}", (A, B)) for n in range(1, 50)]
 
 
 def test_each_lookup_gets_its_own_choice_or_its_own_problem(catalog):
     for message in (lookup("first"), lookup("good", table_path="b"), lookup("bad", table_path="c"), Fetched([A, B])):
         catalog.handle("e", message)
     good, bad = catalog.handle("e", Fetched([A, B])).sends
-    assert (good.key, good.message.tables, good.message.problem) == ("job good", (B,), None)
+    assert (good.key, tables(good.message), good.message.problem) == ("job good", (B,), None)
     assert bad.key == "job bad" and "matches no table" in bad.message.problem.cause and bad.message.problem.bad_input
 
 
@@ -63,7 +67,7 @@ def test_a_lookup_is_answered_once_by_a_later_fetch_under_its_own_login(catalog,
             password, began = fetches.pop(endpoint)
             for found in tell(endpoint, Fetched([A]) if password == "right" else Fetched([], REFUSED), step):
                 assert asked[found.pipeline][:2] == (endpoint, password) and asked[found.pipeline][2] <= began
-                assert (found.tables, found.problem) == (((A,), None) if password == "right" else ((), REFUSED))
+                assert (tables(found), found.problem) == (((A,), None) if password == "right" else ((), REFUSED))
                 answered.append(found.pipeline)
     assert sorted(answered) == sorted(asked)
 

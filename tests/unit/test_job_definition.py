@@ -31,7 +31,7 @@ def wired(outputs, inputs):
     "env",
     [
         {"job.mode": "STREAMING", "job.retry.times": 2, "parallelism": 4},
-        {"job": {"mode": " streaming ", "retry": {"times": "2"}}, "execution": {"parallelism": "4"}},
+        {"job": {"mode": " streaming ", "retry": {"times": "2"}}, "parallelism": "4"},
         {"job": {"mode": "Streaming", "retry.times": 2.0, "name": None}, "parallelism": 4, "unknown": 1},
     ],
 )
@@ -43,19 +43,7 @@ def test_options_may_be_dotted_nested_or_text(env):
 @pytest.mark.parametrize("names", [["a", "b"], "a,b", " a , b ,"])
 def test_a_list_may_be_text_with_commas(plan, settings, names):
     [pipeline] = plan(job(streaming=True, **{"table-names": names}))
-    assert [t.name for t in open_source(pipeline.source, settings).select(list(map(table, "abc")))] == ["a", "b"]
-
-
-@pytest.mark.parametrize(
-    ("outputs", "inputs", "routes"),
-    [
-        ([None], [None, None], ["source0 sink0", "source0 sink1"]),
-        (["a", "b"], ["b", ["a", "b", "a"]], ["source1 sink0", "source0 sink1", "source1 sink1"]),
-        (["a", "b"], ["a", None], ["source0 sink0", "source1 sink1"]),
-    ],
-)
-def test_each_sink_gets_one_pipeline_for_each_source_that_it_reads(outputs, inputs, routes):
-    assert [f"{source.plugin} {sink.plugin}" for source, sink in read_job(wired(outputs, inputs)).routes] == routes
+    assert [t.name for t in open_source(pipeline.sources[0], settings).select(list(map(table, "abc")))] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -64,20 +52,20 @@ def test_each_sink_gets_one_pipeline_for_each_source_that_it_reads(outputs, inpu
         ({}, "no list of sources"),
         (job() | {"sink": {"plugin_name": "Jdbc"}}, "no list of sinks"),
         (job() | {"sink": [{}]}, "sink 1: 'plugin_name' is required"),
-        (job() | {"transform": [{"plugin_name": "Sql"}]}, "Transforms are not supported"),
         (job() | {"env": {"parallelism": 0}}, "env: 'parallelism' is not valid"),
         (job() | {"env": {"job.mode": "hunter2"}}, "'job.mode' is not valid"),
         (job(streaming=True) | {"env": {}}, "cannot run in a batch job"),
-        (job(plugin_name="Jbdc"), "Did you mean jdbc?"),
+        (job(plugin_name="Jbdc"), "Did you mean Jdbc?"),
         (job(url=None), "'url' is required"),
-        (job(url="mysql://app:hunter2@db/shop"), "not a PostgreSQL one"),
         (job(password=["hunter2"]), "'password' is not valid"),
-        (job(where_condition="where id > 5"), "'where_condition' is not supported"),
-        (job(table_list=[{"table_path": "a", "query": "select 1"}]), "'query' is not supported"),
-        (wired(["a"], ["b"]), "which 0 sources produce"),
-        (wired(["a", "a"], ["a"]), "which 2 sources produce"),
-        (wired(["a", "b"], ["b"]), "No sink reads source 1"),
-        (job(sinks=257), "more than 256 pipelines"),
+        (wired(["a"], ["a", "b"]), "which nothing produces"),
+        (wired(["a", "b"], ["a", None]), "has no plugin_input"),
+        (wired(["a", None], ["a"]), "has no plugin_output"),
+        (job(plugin_name="Doris"), "a SeaTunnel source that Seaway does not have"),
+        (job() | {"transform": [{"plugin_name": "Sqll"}]}, "Did you mean Sql?"),
+        (wired(["a", "a"], ["a"]), "Two plug-ins have the output"),
+        (wired(["a", "b"], ["b"]), "Nothing reads the output 'a'"),
+        (job(sinks=257), "more than 256 sinks"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -123,7 +111,7 @@ def test_nesting_is_accepted_up_to_its_limit():
 def test_placeholders_are_filled_once_and_an_unknown_one_is_refused():
     odd = table("${schema_name}\\1")
     assert fill_placeholders("${database_name}/${schema_name:x}/${table_name}", odd) == "shop/public/${schema_name}\\1"
-    with pytest.raises(BadInput, match=r"no placeholder \$\{table\}"):
+    with pytest.raises(BadInput, match=r"no placeholder or variable \$\{table\}"):
         fill_placeholders("${table}", odd)
 
 
@@ -131,8 +119,8 @@ def test_placeholders_are_filled_once_and_an_unknown_one_is_refused():
 @pytest.mark.parametrize(("target", "sink"), [(TARGET, "Jdbc"), ("./lake", "LocalFile")])
 def test_two_urls_make_a_job_that_can_be_planned(plan, settings, follow, target, sink):
     [pipeline] = plan(sync_job(SOURCE, target, ["b"], follow))
-    assert (pipeline.sink.plugin, pipeline.source_id is not None) == (sink, follow)
-    assert open_source(pipeline.source, settings).select([table("a"), table("b")]) == [table("b")]
+    assert (pipeline.sinks[0].connector.plugin, pipeline.source_id is not None) == (sink, follow)
+    assert open_source(pipeline.sources[0], settings).select([table("a"), table("b")]) == [table("b")]
 
 
 def test_a_sync_has_the_same_name_exactly_when_it_does_the_same_work():

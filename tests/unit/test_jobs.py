@@ -19,7 +19,7 @@ from seaway.model.messages import (
     TableLookup,
     TablesFound,
 )
-from seaway.model.plans import Action, Interest
+from seaway.model.plans import Action, Interest, TablePlan
 from seaway.model.public import Command, Event, EventType, JobState, TableStatus
 from seaway_coordinator.jobs import Jobs
 from seaway_coordinator.scheduler import Scheduler
@@ -82,9 +82,10 @@ class World:
                     self.statuses += [status] if status else []
                 case _, TableLookup(pipeline=pipeline, revision=revision, job_name=name):
                     found = {"problem": PROBLEM} if self.fails(pipeline) else {"tables": TABLES}
+                    found["tables"] = [TablePlan(table=table) for table in found.get("tables", ())]
                     self.pending.append((self.jobs, name, TablesFound(pipeline=pipeline, revision=revision, **found)))
                 case _, PinRelease(pipeline=pipeline):
-                    self.released.add(pipeline)
+                    self.released.add(pipeline.partition(".")[0])
                 case _, Event(command_id=str(command_id)) as reply:
                     assert self.replies.setdefault(command_id, reply) == reply
 
@@ -230,12 +231,13 @@ def test_a_paused_job_keeps_its_place_and_resumes_with_a_new_password(world):
     assert world.status["orders"].state is JobState.PAUSED
     assert (len(world.plans()), len(world.readers()), world.released) == (0, 1, set())
     assert world.do("submit", definition=job(streaming=True, password="${env:NEW}")).job_id == first.job_id
-    assert ["${env:NEW}" in user.source.options for user in world.plans() + world.readers()] == [True, True]
+    sources = [plan.sources[0] for plan in world.plans()] + [reader.source for reader in world.readers()]
+    assert ["${env:NEW}" in source.options for source in sources] == [True, True]
 
 
 def test_no_pipeline_runs_if_another_fails_its_checks(world):
     world.fails = lambda pipeline: pipeline.endswith("-2")
-    world.do("submit", definition=job(sinks=2))
+    world.do("submit", definition=job(streaming=True, sinks=2))
     status = world.status["orders"]
     assert (status.state, status.unfinished, status.problems, world.ran) == (JobState.FAILED, False, [PROBLEM], set())
 

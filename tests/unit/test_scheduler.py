@@ -36,7 +36,7 @@ class Cluster(Driver):
 
 def placement(pipeline, revision=1, wanted=True):
     plan = PipelinePlan(
-        id=pipeline, job_id="j", job_name="j", revision=revision, source=CONNECTOR, sink=CONNECTOR, endpoint="e"
+        id=pipeline, job_id="j", job_name="j", revision=revision, sources=[CONNECTOR], sinks=[], endpoint="e"
     )
     return Placement(pipeline=pipeline, revision=revision, plan=plan if wanted else None)
 

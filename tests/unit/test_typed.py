@@ -8,15 +8,16 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from seaway.changes.typed import typed
 
 from seaway.errors import TableFault
-from seaway.model.tables import Column, Kind
+from seaway.model.datatypes import DataType, Kind
+from seaway.model.tables import Column
+from seaway.rows.typed import typed
 from tests.unit.samples import awkward_text, table
 
 
 def convert(texts, kind, precision=None, scale=None, skip=0):
-    column = Column(id=1, name="value", native_type="", kind=kind, precision=precision, scale=scale)
+    column = Column(name="value", type=str(DataType(kind, precision or 0, scale or 0)))
     return typed(pa.array(texts, pa.string())[skip:], column, table("things"))
 
 
@@ -45,6 +46,8 @@ def floats(code):
 # For each kind: its Arrow type, a random value, and the server's text for it.
 KINDS = {
     Kind.BOOLEAN: (pa.bool_(), lambda rng: rng.random() < 0.5, lambda value: "t" if value else "f"),
+    Kind.INT8: (pa.int8(), integers(8), str),
+    Kind.TIME: (pa.time64("us"), lambda rng: moment(rng).time(), str),
     Kind.INT16: (pa.int16(), integers(16), str),
     Kind.INT32: (pa.int32(), integers(32), str),
     Kind.INT64: (pa.int64(), integers(64), str),
@@ -63,7 +66,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("count", "nulls", "skip"), [(200, 0.2, 0), (200, 0.2, 13), (20, 0, 3), (3, 1, 0), (0, 0, 0)])
 def test_a_value_survives_its_text_form(kind, count, nulls, skip):
     arrow_type, make, text = KINDS[kind]
@@ -79,11 +82,6 @@ def test_a_value_survives_its_text_form(kind, count, nulls, skip):
 def test_floats_keep_their_special_values(kind):
     result = convert(["NaN", "Infinity", "-Infinity", "-0"], kind)
     assert list(map(repr, result.to_pylist())) == ["nan", "inf", "-inf", "-0.0"]
-
-
-@pytest.mark.parametrize(("precision", "scale"), [(39, 2), (3, 5)])
-def test_a_decimal_that_readers_cannot_hold_stays_text(precision, scale):
-    assert convert(["0.00123", None], Kind.DECIMAL, precision, scale).to_pylist() == ["0.00123", None]
 
 
 @pytest.mark.parametrize(

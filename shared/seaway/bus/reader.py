@@ -44,12 +44,21 @@ class TopicReader:
             self.close()
             raise
         self._unread = {} if from_now else {end.partition: end.offset for end in ends if end.offset > 0}
+        self._next = {end.partition: 0 if end.partition in self._unread else end.offset for end in ends}
         self._consumer.assign(
             [
                 TopicPartition(name, e.partition, OFFSET_BEGINNING if e.partition in self._unread else e.offset)
                 for e in ends
             ]
         )
+
+    def arrived(self, timeout_s: float) -> Iterator[Entry]:
+        """Yields what has been sent by now and is still unread."""
+        with kafka_errors():
+            partitions = [TopicPartition(p.topic, p.partition, -1) for p in self._consumer.assignment()]
+            ends = self._consumer.offsets_for_times(partitions, _TIMEOUT_S)
+        self._unread = {end.partition: end.offset for end in ends if end.offset > self._next[end.partition]}
+        return self.existing(timeout_s)
 
     def existing(self, timeout_s: float = float("inf")) -> Iterator[Entry]:
         """Yields what the topic held when this reader was made. The timeout applies to a silence."""
@@ -68,7 +77,8 @@ class TopicReader:
         partition, offset, error = message.partition() or 0, message.offset() or 0, message.error()
         if error and error.code() != KafkaError._PARTITION_EOF:
             return None  # librdkafka reconnects by itself.
-        if self._unread.get(partition, 0) <= (offset if error else offset + 1):
+        self._next[partition] = offset if error else offset + 1
+        if self._unread.get(partition, 0) <= self._next[partition]:
             self._unread.pop(partition, None)
         return None if error else Entry((message.key() or b"").decode(errors="replace"), message.value(), offset)
 

@@ -10,10 +10,9 @@ from seaway.cli.connecting import any_cluster, has_stored_jobs, is_up
 from seaway.cli.display import ProgressDisplay
 from seaway.cli.operating import await_start, await_state
 from seaway.cli.outcome import raise_unless_complete
-from seaway.client import Client
+from seaway.client import Client, News
 from seaway.errors import BadInput, NeedsOperator, Transient
 from seaway.jobs.definition import read_job
-from seaway.jobs.preflight import check_job
 from seaway.model.public import Event, JobState, JobStatus, check_job_name
 from seaway.runtime.borrowing import is_temporary
 from seaway.runtime.cluster import LocalCluster
@@ -27,8 +26,10 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool) ->
     definition = read_job(job)
     name = check_job_name(name or definition.env.name)
     if not is_up(settings) and not has_stored_jobs(settings):
+        from seaway.jobs.preflight import check_job
+
         check_job(definition, name, settings)
-    with any_cluster(settings) as client:
+    with any_cluster(settings) as client, contextlib.closing(Client(settings, math.inf).news(name)) as news:
         reply = Client(settings, math.inf).submit(job, name)
         if detach:
             await_start(client, reply)
@@ -37,7 +38,7 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool) ->
             print(f"Started {name} ({reply.job_id}). See `seaway status {shlex.quote(name)}`.")
             return
         try:
-            status = _stay_with(client, reply, settings)
+            status = _stay_with(client, reply, news, settings)
         except KeyboardInterrupt:
             _leave(settings, name, streaming=definition.env.mode == "STREAMING")
             if definition.env.mode == "STREAMING":
@@ -46,14 +47,16 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool) ->
         raise_unless_complete(status)
 
 
-def _stay_with(client: Client, reply: Event, settings: Settings) -> JobStatus:
+def _stay_with(client: Client, reply: Event, news: News, settings: Settings) -> JobStatus:
     display, started = ProgressDisplay(), False
     try:
         with display, contextlib.closing(client.watch(reply)) as statuses:
             for status in statuses:
                 started = started or status.state in (JobState.RUNNING, JobState.FINISHED)
+                ended = status.state not in _MOVING and not (status.streaming and status.state is JobState.PAUSED)
+                display.relay(news.all_so_far() if ended else news.at_hand())
                 display.show(status)
-                if status.state not in _MOVING and not (status.streaming and status.state is JobState.PAUSED):
+                if ended:
                     return status
                 if not is_up(settings):
                     raise NeedsOperator("The local cluster has stopped.", "Run this again to resume the job.")

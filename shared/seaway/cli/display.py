@@ -11,7 +11,7 @@ from rich.text import Text
 
 from seaway.model.base import Problem
 from seaway.model.progress import Phase
-from seaway.model.public import JobStatus, TableStatus
+from seaway.model.public import Event, EventType, JobStatus, TableStatus
 
 _RATE_WINDOW_S = 5
 _LINE_INTERVAL_S = 2
@@ -29,7 +29,7 @@ def new_console() -> Console:
 
 def plain(text: str) -> str:
     """A table's name must not be able to steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def grid(*headers: str, numbers_from: int) -> Table:
@@ -78,6 +78,13 @@ class ProgressDisplay:
             self._live.update(describe(status, rate, max(self.console.height - 8, 3)), refresh=True)
         else:
             self._print_news(status, rate, now)
+
+    def relay(self, events: list[Event]) -> None:
+        for event in events:
+            if event.type is EventType.OUTPUT:
+                self.console.out("\n".join(map(plain, event.message.split("\n"))))
+            elif event.type is EventType.NOTE:
+                self.console.out("\n".join(f"Note: {plain(line)}" for line in event.message.split("\n")))
 
     def summarise(self) -> None:
         if (status := self._status) and (tables := status.tables):

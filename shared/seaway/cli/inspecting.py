@@ -41,7 +41,8 @@ def show_history(settings: Settings, job: str, follow: bool) -> None:
     for event in client.events(name, follow):
         if not event.message.endswith(": flush."):
             fix = f" Fix: {event.fix}" if event.fix else ""
-            print(plain(f"{_moment(event.time_ms)}  {event.type:<8}  {event.message}{fix}"), flush=True)
+            for line in f"{event.message}{fix}".split("\n"):
+                print(plain(f"{_moment(event.time_ms)}  {event.type:<8}  {line}"), flush=True)
 
 
 def wait_for(settings: Settings, jobs: list[str], timeout_s: float | None) -> None:
