@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from benchmarks import backlog, bulk_copy, latency, memory
+from benchmarks import backlog, bulk_copy, csv_to_parquet, latency, memory, parquet_and_postgres, tiny_job
 from benchmarks.rig import open_rig
 
 BENCHMARKS = {
@@ -9,6 +9,10 @@ BENCHMARKS = {
     "backlog": backlog.measure,
     "latency": latency.measure,
     "memory": memory.measure,
+    "csv": csv_to_parquet.measure,
+    "csv-memory": memory.measure_files,
+    "parquet": parquet_and_postgres.measure,
+    "tiny": tiny_job.measure,
 }
 
 

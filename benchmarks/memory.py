@@ -1,4 +1,4 @@
-"""The peak memory of all Seaway's processes through a copy and a backlog, and again at ten times the rows."""
+"""The peak memory of all Seaway's processes through some work, and again at ten times the rows."""
 
 import contextlib
 import threading
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import psutil
 
-from benchmarks import backlog, bulk_copy, followers
+from benchmarks import backlog, bulk_copy, csv_to_parquet, followers
 from benchmarks.figures import Figure, ratios
 from benchmarks.rig import Rig
 
-_SAMPLE_INTERVAL_S = 0.5
+_SAMPLE_INTERVAL_S = 0.2
 
 
 def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
@@ -27,6 +27,26 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
         Figure(f"  {rows:,} rows", "MB", large_pss, at_most=2000),
         Figure("  growth", "", ratios(large_pss, small_pss), at_most=1.1),
         Figure("  as a sum of RSS, which counts shared pages again", "MB", [rss for _, rss in large]),
+    ]
+
+
+def measure_files(rig: Rig, rounds: int, scale: float) -> list[Figure]:
+    def peaks(rows: int) -> list[float]:
+        found = []
+        with rig.scratch() as folder:
+            file = csv_to_parquet.write_csv(rig, folder, rows)
+            for number in range(rounds):
+                with _sampling(rig) as samples:
+                    rig.run(csv_to_parquet.job(file, folder / str(number)))
+                found.append(max(pss for pss, _ in samples) / 1e6)
+        return found
+
+    rows = int(csv_to_parquet.ROWS * scale)
+    small, large = peaks(rows // 10), peaks(rows)
+    return [
+        Figure(f"Peak memory (PSS), CSV of {rows // 10:,} rows", "MB", small),
+        Figure(f"  {rows:,} rows", "MB", large),
+        Figure("  growth", "", ratios(large, small), at_most=1.1),
     ]
 
 

@@ -1,6 +1,7 @@
 """Two PostgreSQL servers and a warm cluster, shared by all benchmarks of a run."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -38,6 +39,10 @@ class Database:
             row = cursor.fetchone() if cursor.description else None
         return row[0] if row else None
 
+    def export(self, copy: str, file: Path) -> None:
+        with self._connection.cursor() as cursor, file.open("wb") as output:
+            cursor.copy_expert(copy, output)
+
     def close(self) -> None:
         self._connection.close()
 
@@ -48,6 +53,16 @@ class Rig:
     cluster: LocalCluster
     source_server: ThrowawayPostgres
     target_server: ThrowawayPostgres
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.settings.home) as folder:
+            yield Path(folder)
+
+    def run(self, job: dict[str, Any]) -> None:
+        with self.scratch() as folder:
+            (folder / "bench.json").write_text(json.dumps(job))
+            self.seaway("run", str(folder / "bench.json"))
 
     def seaway(self, *arguments: str) -> None:
         environment = os.environ | self.settings.environment()

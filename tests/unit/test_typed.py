@@ -105,3 +105,10 @@ def test_a_value_that_does_not_fit_is_named_wherever_it_stands(kind, misfit):
         with pytest.raises(TableFault) as raised:
             convert([*fitting[:place], misfit, *fitting[place:]], kind, 38, 9)
         assert f"public.things.value holds {misfit!r}" in raised.value.cause
+
+
+def test_an_unbounded_number_with_too_many_digits_is_refused():
+    column = Column(name="value", type="decimal(38,18)", unbounded=True)
+    assert typed(pa.array(["1.50", None]), column, table("things")).to_pylist() == [Decimal("1.5"), None]
+    with pytest.raises(TableFault, match="9" * 30):
+        typed(pa.array(["1", "9" * 30]), column, table("things"))

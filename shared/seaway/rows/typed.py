@@ -11,6 +11,8 @@ from seaway.errors import TableFault
 from seaway.model.datatypes import Kind
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.arrow_types import arrow_type
+from seaway.values.errors import Misfit
+from seaway.values.from_text import from_text
 
 
 def typed(values: Any, column: Column, table: TableSchema) -> Any:
@@ -23,11 +25,12 @@ def typed(values: Any, column: Column, table: TableSchema) -> Any:
         return _from_hex(values)
     wanted = arrow_type(data_type)
     try:
-        return _cast(values, wanted)
-    except pa.ArrowInvalid:
-        misfit = _first_misfit(values, wanted)
+        # Arrow's own cast wraps a number around that has too many digits.
+        return from_text(values, data_type).or_misfit(values) if column.unbounded else _cast(values, wanted)
+    except (pa.ArrowInvalid, Misfit) as error:
+        misfit = error.value if isinstance(error, Misfit) else _first_misfit(values, wanted)
         raise TableFault(
-            f"{table.full_name}.{column.name} holds {misfit!r}, which a {data_type} cannot hold.",
+            f"{table.full_name}.{column.name} holds {misfit[:200]!r}, which a {data_type} cannot hold.",
             "Correct the value, or pass the column on untouched to a database, or to files with values_as_text.",
         ) from None
 
