@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,6 +26,15 @@ Tables = Annotated[
     list[str] | None,
     typer.Option(metavar="PATTERN,...", help="Such as orders, sales.* or log_*. Default: all tables."),
 ]
+JobFile = Annotated[Path, typer.Argument(metavar="JOB_FILE", readable=False, help="HOCON, *.json or *.sql.")]
+JobFiles = Annotated[list[Path], typer.Argument(metavar="JOB_FILE...", readable=False, help="HOCON, *.json or *.sql.")]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option("-i", "--variable", metavar="NAME=VALUE,...", help="Fills ${NAME} in the job file."),
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Refuse a job with warnings, such as an unknown option.")]
+Connect = Annotated[bool, typer.Option("--connect", help="Also look at the databases. Changes nothing.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Return once the job has started.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Do not wait for the source's slot to be dropped.")]
 
@@ -52,18 +62,65 @@ def demo(seconds: Annotated[float, typer.Option(min=1, help="How long the load r
 
 @app.command()
 def sync(
-    source: Annotated[str, typer.Argument(metavar="SOURCE_URL", help="postgresql://user:password@host/database")],
-    target: Annotated[str, typer.Argument(metavar="TARGET_URL", help="Another database, or a folder for Parquet.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="postgresql://user:password@host/database, a file or a folder.")
+    ],
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="Another database, a file or a folder.")],
     tables: Tables = None,
     follow: Annotated[bool, typer.Option("--follow", help="After the copy, keep applying changes.")] = False,
+    cursor: Annotated[
+        str, typer.Option(metavar="COLUMN", help="Copy only rows that are new since the last run, by this column.")
+    ] = "",
     name: Annotated[str, typer.Option(help="The job's name. Default: made from the arguments.")] = "",
-    detach: Annotated[bool, typer.Option("--detach", help="Return once the job has started.")] = False,
+    detach: Detach = False,
 ) -> None:
-    """Copy a database's tables, and with --follow keep them up to date."""
+    """Copy tables or files, and with --follow keep a database's tables up to date."""
     from seaway.cli.attached import run_job
     from seaway.jobs.from_urls import sync_job
 
-    run_job(Settings.load(), sync_job(source, target, _patterns(tables), follow), name, detach)
+    run_job(Settings.load(), sync_job(source, target, _patterns(tables), follow, cursor), name, detach)
+
+
+@app.command()
+def run(
+    file: JobFile,
+    variables: Variables = None,
+    name: Annotated[str, typer.Option("--name", "-n", help="Default: job.name, else the file's name.")] = "",
+    detach: Detach = False,
+    strict: Strict = False,
+) -> None:
+    """Run a SeaTunnel job file, and show its progress."""
+    from seaway.cli import attached, job_files
+
+    settings = Settings.load()
+    loaded = job_files.load(settings, file, _variables(variables), strict, name)
+    attached.run_job(settings, loaded.job, loaded.name, detach)
+
+
+@app.command()
+def submit(files: JobFiles, variables: Variables = None, strict: Strict = False) -> None:
+    """Check all the job files, then start them and return."""
+    from seaway.cli import job_files
+
+    job_files.submit(Settings.load(), files, _variables(variables), strict)
+
+
+@app.command()
+def check(files: JobFiles, variables: Variables = None, strict: Strict = False, connect: Connect = False) -> None:
+    """Find mistakes in job files, without a cluster."""
+    from seaway.cli import job_files
+
+    job_files.check(Settings.load(), files, _variables(variables), strict, connect)
+
+
+@app.command()
+def explain(file: JobFile, variables: Variables = None, connect: Connect = False) -> None:
+    """Show how a job file would be planned and run."""
+    from seaway.cli import explaining, job_files
+
+    settings = Settings.load()
+    loaded = job_files.load(settings, file, _variables(variables), strict=False)
+    explaining.explain(settings, loaded.job, loaded.name, connect)
 
 
 @app.command()
@@ -174,3 +231,9 @@ def _patterns(values: list[str] | None) -> list[str]:
     if values and not patterns:
         raise BadInput("--tables names no table.", "Give a pattern, or leave the option out for all tables.")
     return patterns
+
+
+def _variables(values: list[str] | None) -> dict[str, str]:
+    from seaway.jobfiles import parse_variables
+
+    return parse_variables(values or ())
