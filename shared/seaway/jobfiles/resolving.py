@@ -9,7 +9,7 @@ from typing import Any
 
 from seaway.errors import BadInput, did_you_mean
 from seaway.jobfiles.nodes import Block, Field, Items, Joined, KeyPath, Node, Position, Reference, Scalar, string
-from seaway.jobfiles.variables import variable_node
+from seaway.jobfiles.variables import CREDENTIAL, variable_node
 from seaway.jobs.definition import MAX_JOB_BYTES, MAX_NESTING
 from seaway.jobs.placeholders import PLACEHOLDERS
 
@@ -36,7 +36,8 @@ class Resolver:
     def _plain(self, shape: Scalar | Items | Block, path: KeyPath, position: Position) -> Any:
         if isinstance(shape, Scalar):
             self._spend(len(shape.text) + 2, position)
-            return shape.value
+            # A password such as 1.50 or 12e3 is not a number.
+            return shape.text if isinstance(shape.value, float) and CREDENTIAL.search(str(path[-1])) else shape.value
         if len(path) >= MAX_NESTING:
             raise position.too_deep()
         self._spend(4, position)
@@ -45,6 +46,8 @@ class Resolver:
             items = filter(None, (self._shape(item, position) for item in shape.items))
             return [self._plain(item, (*path, place), position) for place, item in enumerate(items)]
         block = {}
+        if shape.fields:  # An entry of a list has no key to stand at.
+            self.positions.setdefault(path, shape.fields[0].position)
         for key, fields in self._by_key(shape).items():
             self._spend(len(key), position)
             if found := self._merged(fields):

@@ -49,7 +49,7 @@ def fixed_batch(table: TableSchema, rows: Sequence[FixedRow], now: datetime) -> 
 
 def default_values(table: TableSchema, now: datetime) -> dict[str, Any]:
     return {
-        column.name: _constants([json.loads(column.default)], column, now, "its defaultValue")
+        column.name: _constants([json.loads(column.default)], column, now, "defaultValue")
         for column in table.columns
         if column.default is not None
     }
@@ -71,7 +71,6 @@ def _constants(values: list[Any], column: Column, now: datetime, what: str = "")
         return from_python(values, column.data_type)
     except Misfit as misfit:
         raise BadInput(
-            f"FakeSource: the column {column.name!r}, of type {column.type}, cannot hold "
-            f"{what or f'the value in row {misfit.row + 1}'}, {misfit.value[:80]!r}: {misfit.reason.rstrip('.')}.",
+            f"FakeSource, column {column.name!r}, {what or f'row {misfit.row + 1}'}: {misfit.reason}.",
             "Correct the value or the type.",
         ) from None
