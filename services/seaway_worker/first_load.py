@@ -15,7 +15,6 @@ from seaway.model.progress import Phase
 from seaway.model.public import EventType
 from seaway.model.tables import TableSchema
 from seaway.planner.binding import Target
-from seaway_worker import jdbc
 from seaway_worker.context import Attempt
 from seaway_worker.copying import Copied, Copy, Delivery, Piece, copy_pieces
 from seaway_worker.load_plan import LoadPlan
@@ -108,7 +107,10 @@ class _FirstLoad:
         if source := self._engine_source(bundle[0]):
             flow = bundle[0].deliveries[0].flow_in(self._binding)
             read = source.engine_read(flow.origin, bundle[0].split, flow.selection)
-            return await worker.spark.run_over(description, functools.partial(jdbc.frame, read=read), task)
+            try:
+                return await worker.spark.run_over(description, read, task)
+            except TableFault as fault:
+                return [Copied([fault] * len(bundle[0].deliveries))]
         return await worker.spark.run(description, task)
 
     async def _take_all(self, bundle: list[Piece], copied: list[Copied]) -> None:

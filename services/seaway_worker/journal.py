@@ -128,6 +128,7 @@ class ManifestJournal(Journal):
         self._sink = sink
         # A manifest replaces the last one, so that one's files must be published first.
         self._one_checkpoint = asyncio.Lock()
+        self._one_table = asyncio.Lock()  # A sink may hold a lock from finishing a table until its commit.
         self._unpublished = False
         self._loads: dict[str, StagedLoad] = {}
 
@@ -165,8 +166,9 @@ class ManifestJournal(Journal):
             await self._checkpoint(self.cursor, {}, ())
 
     async def finish_load(self, table: TableSchema, state: TableState) -> None:
-        files = await to_thread(self._sink.finish_load, self.writer, table, state, self._loads[table.id].files)
-        await self._checkpoint(self.cursor, {table.id: state}, files)
+        async with self._one_table:
+            files = await to_thread(self._sink.finish_load, self.writer, table, state, self._loads[table.id].files)
+            await self._checkpoint(self.cursor, {table.id: state}, files)
 
     async def record(self, step: Step) -> None:
         if step.stored:

@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
 
 from seaway.errors import Transient
 from seaway.process import start_vital_thread
@@ -22,6 +23,7 @@ from seaway.runtime.jars import spark_kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK
 from seaway.settings import Settings
+from seaway_worker import jdbc
 
 CATCH_UP_TASKS = 2
 # Spark does not pre-empt a task, so these slots are kept free of copies and catch-ups.
@@ -79,16 +81,18 @@ class Spark:
         context = self.session.sparkContext
         return await self._submit(description, lambda: context.parallelize([0], 1).map(lambda _: task()).collect()[0])
 
-    async def run_over(
-        self, description: str, frame: Callable[[SparkSession], DataFrame], task: Callable[[Iterator[Any]], T]
-    ) -> T:
-        """Runs `task` on the Arrow batches of a frame that has one partition."""
+    async def run_over(self, description: str, read: object, task: Callable[[Iterator[Any]], T]) -> T:
+        """Runs `task` on the Arrow batches that Spark's JDBC source reads."""
 
         def answer(batches: Iterable[Any]) -> Iterator[Any]:
             yield pa.record_batch({"result": [pickle.dumps(task(iter(batches)))]})
 
         def job() -> T:
-            result: T = pickle.loads(frame(self.session).mapInArrow(answer, "result binary").collect()[0][0])
+            try:
+                rows = jdbc.frame(self.session, read).mapInArrow(answer, "result binary").collect()
+            except (Py4JJavaError, PySparkException) as error:
+                raise jdbc.failure(error, read) or error from None
+            result: T = pickle.loads(rows[0][0])
             return result
 
         return await self._submit(description, job)
@@ -105,7 +109,7 @@ class Spark:
         except asyncio.CancelledError:
             await asyncio.to_thread(context._jsc.sc().cancelJobGroupAndFutureJobs, group)
             raise
-        except Py4JJavaError as error:
+        except (Py4JJavaError, PySparkException) as error:
             _log.error("%s failed: %s", description, error)
             raise Transient("A Spark task failed.", "If it lasts, see the worker's log.") from None
 

@@ -57,7 +57,7 @@ def test_a_list_may_be_text_with_commas(plan, settings, names):
         (job(streaming=True) | {"env": {}}, "cannot run in a batch job"),
         (job(plugin_name="Jbdc"), "Did you mean Jdbc?"),
         (job(url=None), "'url' is required"),
-        (job(password=["hunter2"]), "'password' is not valid"),
+        (job(parallelism="hunter2"), "'parallelism' is not valid"),
         (wired(["a"], ["a", "b"]), "which nothing produces"),
         (wired(["a", "b"], ["a", None]), "has no plugin_input"),
         (wired(["a", None], ["a"]), "has no plugin_output"),

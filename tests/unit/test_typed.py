@@ -112,3 +112,11 @@ def test_an_unbounded_number_with_too_many_digits_is_refused():
     assert typed(pa.array(["1.50", None]), column, table("things")).to_pylist() == [Decimal("1.5"), None]
     with pytest.raises(TableFault, match="9" * 30):
         typed(pa.array(["1", "9" * 30]), column, table("things"))
+
+
+def test_arrays_of_one_dimension_become_lists():
+    column = Column(name="value", type="array<boolean>")
+    texts = pa.array(["{t}", "{t,NULL,f}", None, "{}"])[1:]
+    assert typed(texts, column, table("things")).to_pylist() == [[True, None, False], None, []]
+    with pytest.raises(TableFault, match=r"\{\{t\},\{f\}\}"):
+        typed(pa.array(["{t}", "{{t},{f}}"]), column, table("things"))

@@ -11,6 +11,7 @@ from seaway.errors import TableFault
 from seaway.model.datatypes import Kind
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.arrow_types import arrow_type
+from seaway.rows.text_form import array_items
 from seaway.values.errors import Misfit
 from seaway.values.from_text import from_text
 
@@ -19,8 +20,6 @@ def typed(values: Any, column: Column, table: TableSchema) -> Any:
     data_type = column.data_type
     if values.type != pa.string() or data_type.kind is Kind.TEXT:
         return values
-    if data_type.kind is Kind.BOOLEAN:
-        return pc.starts_with(values, "t")
     if data_type.kind is Kind.BYTES:
         return _from_hex(values)
     wanted = arrow_type(data_type)
@@ -44,6 +43,12 @@ def typed_batch(batch: pa.RecordBatch, table: TableSchema) -> pa.RecordBatch:
 
 
 def _cast(values: Text, wanted: Any) -> Any:
+    if pa.types.is_boolean(wanted):
+        return pc.starts_with(values, "t")
+    if pa.types.is_list(wanted):
+        items = array_items(values)
+        elements = _cast(items.values, wanted.value_type)
+        return pa.Array.from_buffers(wanted, len(items), items.buffers()[:2], offset=items.offset, children=[elements])
     if pa.types.is_time(wanted):  # Arrow reads a time only as part of a timestamp.
         return pc.utf8_replace_slice(values, 0, 0, "1970-01-01 ").cast(pa.timestamp("us")).cast(wanted)
     return values.cast(wanted)
