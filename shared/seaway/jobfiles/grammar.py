@@ -60,7 +60,7 @@ def syntax_tree(text: str, start: Position, rule: str = "document") -> Tree[Toke
             elif token.type.startswith("_CLOSE") and token.type.replace("CLOSE", "OPEN") == _type_of_last(unclosed):
                 unclosed.pop()
             last = token
-        tree: Tree[Token] = parser.feed_eof()
+        tree: Tree[Token] = parser.feed_eof()  # type: ignore[no-untyped-call]
         return tree
     except UnexpectedCharacters as error:
         raise _bad_character(text, error.pos_in_stream or 0, start) from None

@@ -55,7 +55,10 @@ def _read(path: Path, reader: Reader) -> Block:
         from seaway.jobfiles.sql_form import read_sql_form
 
         return read_sql_form(reader.text(path), Position(str(path)), reader)
-    root, seen = reader.file(path), {}
+    root = reader.file(path)
+    if path.suffix.lower() == ".json":
+        return root
+    seen: dict[str, Position] = {}
     for field in root.fields:
         if field.key in _PLUGIN_SECTIONS and not field.appends:
             if field.key in seen:

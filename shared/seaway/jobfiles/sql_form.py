@@ -35,8 +35,8 @@ class _Token:
 
 
 def read_sql_form(text: str, start: Position, reader: Reader) -> Block:
-    job, tokens = _Job(reader), []
-    position, spaced = start, False
+    job, position, spaced = _Job(reader), start, False
+    tokens: list[_Token] = []
     for match in _TOKEN.finditer(text):
         kind, found = match.lastgroup or "", match[0]
         if kind == "unclosed":

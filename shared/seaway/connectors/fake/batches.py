@@ -60,13 +60,13 @@ def _constants(values: list[Any], column: Column, now: datetime, what: str = "")
     from seaway.values.json_read import from_python
 
     current = {
-        Kind.DATE: now.date(),
-        Kind.TIME: now.time(),
-        Kind.TIMESTAMP: now.replace(tzinfo=None),
-        Kind.INSTANT: now.astimezone(UTC),
+        Kind.DATE: now.date().isoformat(),
+        Kind.TIME: now.time().isoformat(),
+        Kind.TIMESTAMP: now.replace(tzinfo=None).isoformat(),
+        Kind.INSTANT: now.astimezone(UTC).isoformat(),
     }.get(column.data_type.kind)
     if current is not None:
-        values = [current.isoformat() if str(value).upper() in _NOW else value for value in values]
+        values = [current if str(value).upper() in _NOW else value for value in values]
     try:
         return from_python(values, column.data_type)
     except Misfit as misfit:

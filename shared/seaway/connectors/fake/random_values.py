@@ -64,7 +64,8 @@ class RandomValues:
             return _of_width(self._random.integers(0, 256, count * width, np.uint8), count, width).view(pa.binary())
         if vector.type_name == "float16_vector":
             largest = float(np.finfo(np.float16).max)
-            halves = self._floats(*np.clip([low, high], -largest, largest), count * dimension, "<f2")
+            low, high = np.clip([low, high], -largest, largest)
+            halves = self._floats(low, high, count * dimension, "<f2")
             return _of_width(halves, count, 2 * dimension).view(pa.binary())
         numbers = self._floats(low, high, count * dimension, "f4")
         if vector.type_name == "bfloat16_vector":
@@ -81,7 +82,8 @@ class RandomValues:
             return self._random.choice(np.array(template, dtype), count)
         if kind in FLOATS:
             return self._floats(low, high, count, dtype)
-        return self._random.integers(low, high, count, np.dtype(dtype), endpoint=low == high)
+        numbers: _Numbers = self._random.integers(low, high, count, np.dtype(dtype), endpoint=low == high)
+        return numbers
 
     def _floats(self, low: float, high: float, count: int, dtype: str) -> _Numbers:
         share = self._random.random(count)
