@@ -19,7 +19,19 @@ from seaway.values.json_read import from_python, read_json
 from seaway.values.json_write import to_json
 from tests.unit.test_from_text import BAD, outcome, sliced
 
-SCALARS = "boolean tinyint bigint double decimal(20,10) date time timestamp timestamp_tz bytes string".split()
+SCALARS = [
+    "boolean",
+    "tinyint",
+    "bigint",
+    "double",
+    "decimal(20,10)",
+    "date",
+    "time",
+    "timestamp",
+    "timestamp_tz",
+    "bytes",
+    "string",
+]
 FLAT = "{" + ",".join(f"c{place}={spelling}" for place, spelling in enumerate(SCALARS)) + "}"
 DEEP = f'{{"a \\"b"=array<{FLAT}>,m=map<date,array<array<string>>>,r={{n="null",s=map<string,int>}}}}'
 
@@ -288,3 +300,8 @@ def test_the_text_of_a_double_gives_the_same_double():
     rng = random.Random(0)
     doubles = [value for (value,) in struct.iter_unpack("d", rng.randbytes(80_000)) if not math.isnan(value)]
     assert [float(text) for text in java_text(pa.array(doubles)).to_pylist()] == doubles
+
+
+def test_a_far_year_is_written_with_its_sign():
+    days = pa.array([-800_000, 0, 20_000_000], pa.date32())
+    assert java_text(days).to_pylist() == ["-0221-09-04", "1970-01-01", "+56728-02-22"]

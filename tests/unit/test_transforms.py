@@ -233,6 +233,7 @@ def test_tables_are_renamed_picked_and_merged():
         ("Metadata", {"metadata_fields": {"Tabel": "t"}}, "Did you mean Table"),
         ("FieldRename", {"replacements_with_regex": [{"replace_from": ".+", "replace_to": "x"}]}, "Two columns"),
         ("TableRename", {"replacements_with_regex": [{"replace_from": ".+"}]}, "would have no name"),
+        ("FieldRename", {"specific": [{"field_name": "id", "target": "n"}]}, "needs a field_name and a target_name"),
         ("TableMerge", {}, "'table' is required"),
     ],
 )
