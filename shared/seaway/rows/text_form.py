@@ -17,7 +17,7 @@ _ITEM = r'(?:"(?:[^"\\]|\\.)*"|[^{},"\\]+)'
 def as_text(values: Any) -> Text:
     """Maps, rows and arrays of those or of arrays become JSON."""
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-    kind = values.type
+    kind: Any = values.type
     if kind == pa.string():
         return values
     if pa.types.is_dictionary(kind):
@@ -38,7 +38,7 @@ def as_text(values: Any) -> Text:
         return moments(days, rest * (10**9 // ticks), numpy_mask(values.is_valid()), "+00" if kind.tz else "")
     if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind):
         return _hex(values.cast(pa.binary()))
-    if pa.types.is_nested(kind):
+    if kind.num_fields or pa.types.is_struct(kind):
         if pa.types.is_map(kind) or pa.types.is_struct(kind) or pa.types.is_nested(kind.value_type):
             from seaway.values.json_write import to_json
 

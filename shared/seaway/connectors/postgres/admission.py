@@ -1,63 +1,78 @@
 """Decides whether a pipeline may write to a target table, and what happens to the rows that are there."""
 
-import re
 from dataclasses import dataclass
-from typing import Literal
 
 from seaway.connectors.postgres import ledger, sql
+from seaway.connectors.postgres.column_types import holds, is_native, type_for
 from seaway.connectors.postgres.connection import Connection
-from seaway.connectors.postgres.ledger import Tenancy
-from seaway.connectors.postgres.target import Target, TargetName, has_rows, types_on_target
+from seaway.connectors.postgres.sink_options import DataSaveMode, SchemaSaveMode
+from seaway.connectors.postgres.target import Target, TargetName, has_rows
+from seaway.connectors.postgres.tenancy import Tenancy, origin, tenancies, written_since
 from seaway.connectors.protocols import Writer
-from seaway.errors import BadInput
-from seaway.model.tables import Column, TableSchema
+from seaway.errors import BadInput, did_you_mean
+from seaway.model.tables import TableSchema
 
-SchemaSaveMode = Literal["CREATE_SCHEMA_WHEN_NOT_EXIST", "RECREATE_SCHEMA", "ERROR_WHEN_SCHEMA_NOT_EXIST", "IGNORE"]
-DataSaveMode = Literal["APPEND_DATA", "DROP_DATA", "ERROR_WHEN_DATA_EXISTS"]
-
-_WIDER = {
-    "smallint": ("integer", "bigint", "numeric"),
-    "integer": ("bigint", "numeric"),
-    "bigint": ("numeric",),
-    "text": ("character varying",),
-}
+APPENDING = ("APPEND_DATA", "CUSTOM_PROCESSING")
+_ALL_PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE")
 
 
 @dataclass(frozen=True)
 class Admission:
     replaces: list[Tenancy]
+    joins: list[Tenancy]  # The same job's other writers.
     created_columns: list[str] | None
     appending: bool
 
 
-def admit(connection: Connection, writer: Writer, table: TableSchema, target: Target, mode: DataSaveMode) -> Admission:
+def admit(
+    connection: Connection, writer: Writer, table: TableSchema, target: Target, mode: DataSaveMode, is_mirror: bool
+) -> Admission:
+    """A mirror may replace its own earlier copy."""
     if target.kind not in ("r", "p"):
         raise BadInput(f"{target.name} on the target is not a table.", "Rename it, or choose another target.")
-    _check_privileges(connection, target)
-    tenancies = ledger.tenancies(connection, target.oid)
-    mine = [tenancy for tenancy in tenancies if tenancy.pipeline == writer.pipeline]
-    appending = not mine and mode == "APPEND_DATA"
-    for other in tenancies:
-        shares = other.appending and (appending or any(tenancy.appending for tenancy in mine))
-        if not other.released and other.job != writer.job_name and not shares:
+    check_schema_privilege(connection, target.name.namespace, "USAGE")
+    found = tenancies(connection, target.oid)
+    mine = [tenancy for tenancy in found if tenancy.pipeline == writer.pipeline]
+    joins = [tenancy for tenancy in found if tenancy.is_of_same_job(writer)]
+    appending = mode in APPENDING and all(tenancy.appending for tenancy in mine)
+    if joins and not (appending and all(tenancy.shareable for tenancy in joins)):
+        raise BadInput(
+            f"Two sinks or pipelines of this job write to {target.name}, and one would wipe the other's rows.",
+            "Give each its own table, or let both append, with data_save_mode = APPEND_DATA.",
+        )
+    for other in found:
+        if not other.released and other.job != writer.job_name and not (other.appending and appending):
             raise BadInput(
                 f"The target table {target.name} is being written by the job {other.job!r}.",
                 "Delete that job, or drop the table, or choose another target.",
             )
     if appending:
-        return Admission([tenancy for tenancy in tenancies if tenancy.released], None, appending=True)
-    earlier = mine or [t for t in tenancies if t.origin == ledger.origin(writer, table) and not t.appending]
-    if not mine and mode == "ERROR_WHEN_DATA_EXISTS" and has_rows(connection, target):
-        _refuse_unless_earlier_copy(connection, target, earlier)
-    return Admission(mine or tenancies, earlier[0].created_columns if earlier else None, appending=False)
+        return Admission([t for t in found if t in mine or (t.released and t not in joins)], joins, None, True)
+    earlier = mine or [t for t in found if t.origin == origin(writer, table) and not t.appending]
+    if not mine and mode == "ERROR_WHEN_DATA_EXISTS":
+        check_table_privileges(connection, target.name.quoted)
+        if has_rows(connection, target):
+            _refuse_unless_earlier_copy(connection, target, earlier if is_mirror else [])
+    return Admission(mine or found, [], earlier[0].created_columns if earlier else None, appending=False)
 
 
 def _refuse_unless_earlier_copy(connection: Connection, target: Target, earlier: list[Tenancy]) -> None:
-    if not earlier or ledger.written_since(connection, earlier[0], target.own_rows):
+    if not earlier or written_since(connection, earlier[0], target.own_rows):
         raise BadInput(
             f"The target table {target.name} already holds other rows.",
             f"Empty it (TRUNCATE {target.name.quoted};), or choose another target.",
         )
+
+
+def check_ledger(connection: Connection) -> None:
+    if connection.value("SELECT current_setting('transaction_read_only')::boolean"):
+        raise BadInput("The target is read-only.", "Point the job at a primary that accepts writes.")
+    check_schema_privilege(connection, "_seaway", "USAGE")
+    if not ledger.ledger_exists(connection):
+        check_schema_privilege(connection, "_seaway", "CREATE")
+        return
+    for part in ledger.PARTS:
+        check_table_privileges(connection, f"_seaway.{part}")
 
 
 def check_can_create(connection: Connection, name: TargetName, mode: SchemaSaveMode) -> None:
@@ -85,8 +100,7 @@ def check_schema_privilege(connection: Connection, namespace: str, privilege: st
         )
 
 
-def check_table_privileges(connection: Connection, quoted: str) -> None:
-    needed = ("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE")
+def check_table_privileges(connection: Connection, quoted: str, needed: tuple[str, ...] = _ALL_PRIVILEGES) -> None:
     tests = ", ".join(f"has_table_privilege({sql.literal(quoted)}, '{privilege}')" for privilege in needed)
     user, *held = connection.row(f"SELECT current_user, {tests}")
     if missing := ", ".join(privilege for privilege, has in zip(needed, held, strict=True) if not has):
@@ -96,10 +110,16 @@ def check_table_privileges(connection: Connection, quoted: str) -> None:
         )
 
 
-def _check_privileges(connection: Connection, target: Target) -> None:
-    check_schema_privilege(connection, target.name.namespace, "USAGE")
-    check_table_privileges(connection, target.name.quoted)
-    if target.has_foreign_keys and connection.value("SHOW session_replication_role") != "replica":
+def check_privileges(
+    connection: Connection, table: TableSchema, target: Target, admitted: Admission, fires_triggers: bool
+) -> None:
+    needed = ("SELECT", "INSERT", *["UPDATE"] * bool(table.key), *["DELETE"] * table.changelog)
+    check_table_privileges(connection, target.name.quoted, needed if admitted.appending else _ALL_PRIVILEGES)
+    if (
+        target.has_foreign_keys
+        and not fires_triggers
+        and connection.value("SHOW session_replication_role") != "replica"
+    ):
         user = connection.value("SELECT current_user")
         raise BadInput(
             f"The target table {target.name} has foreign keys, and {user} lacks the privilege to suspend them.",
@@ -107,9 +127,10 @@ def _check_privileges(connection: Connection, target: Target) -> None:
         )
 
 
-def check_fit(connection: Connection, writer: Writer, table: TableSchema, target: Target) -> None:
-    """For a table that Seaway did not create: it must hold every value exactly."""
-    alter, known = f"Run on the target: ALTER TABLE {target.name.quoted}", types_on_target(connection, table)
+def check_fit(writer: Writer, table: TableSchema, target: Target, is_mirror: bool, awaits_key: bool) -> None:
+    """For a table that Seaway did not create. A mirror must hold every value; in other jobs each is checked."""
+    alter = f"Run on the target: ALTER TABLE {target.name.quoted}"
+    unused = target.columns.keys() - {column.name for column in table.columns}
     for column in table.columns:
         found, name = target.columns.get(column.name), sql.name(column.name)
         if column.expression:
@@ -121,35 +142,31 @@ def check_fit(connection: Connection, writer: Writer, table: TableSchema, target
         elif found is None:
             raise BadInput(
                 f"The target table {target.name} has no column {column.name}.",
-                f"{alter} ADD {name} {column.native_type};",
+                f"{did_you_mean(column.name, unused)}{alter} ADD {name} {type_for(column)};",
             )
         elif found.generated:
             raise BadInput(
                 f"{target.name}.{column.name} is generated on the target.", f"{alter} ALTER {name} DROP EXPRESSION;"
             )
-        elif not _holds(found.full_type, column, known.get(column.name)):
+        elif (
+            is_mirror
+            and is_native(column)
+            and column.built_in
+            and not table.reading
+            and not holds(found.full_type, column)
+        ):
             raise BadInput(
                 f"{target.name}.{column.name} is {found.full_type}, which cannot hold every {column.native_type}.",
                 f"{alter} ALTER {name} TYPE {column.native_type};",
             )
     for name, found in target.columns.items():
-        if found.needs_value and all(column.name != name for column in table.columns):
+        if found.needs_value and name in unused:
             raise BadInput(
                 f"{target.name}.{name} needs a value, and the source has no such column.",
                 f"{alter} ALTER {sql.name(name)} DROP NOT NULL;",
             )
-    if writer.follows and table.key and not target.has_index_on(table.key):
+    if writer.follows and table.key and not awaits_key and not target.has_index_on(table.key):
         raise BadInput(
             f"The target table {target.name} has no unique index on the key ({', '.join(table.key)}).",
             f"Run on the target: CREATE UNIQUE INDEX ON {target.name.quoted} ({sql.names(table.key)});",
         )
-
-
-def _holds(target_type: str, column: Column, bare_source_type: str | None) -> bool:
-    if target_type in ("text", column.native_type, *_WIDER.get(column.native_type, ())):
-        return True
-    if target_type == bare_source_type:
-        return True
-    # A value that is too long for a varchar is an error, not a silent change.
-    lengths = [re.fullmatch(r"character varying\((\d+)\)", t) for t in (target_type, column.native_type)]
-    return bool(lengths[0] and lengths[1] and int(lengths[0][1]) >= int(lengths[1][1]))

@@ -6,6 +6,8 @@ batch a single round trip.
 
 import io
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +17,12 @@ from seaway.changes.fold import RowSet, can_fold, fold_keyed, fold_keyless
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import ConstraintViolation
+from seaway.connectors.postgres.fitting import fitted
 from seaway.connectors.postgres.target import Target, empty
 from seaway.connectors.postgres.text_format import array_literal, copy_text
 from seaway.errors import TableFault
 from seaway.model.tables import TableSchema
+from seaway.rows.text_form import as_text
 
 # A table that has just been loaded has no statistics, and a hash join would scan all of it for every batch.
 _BY_INDEX = b"SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;"
@@ -31,17 +35,17 @@ class TableApplier:
     def __init__(self, connection: Connection, table: TableSchema, target: Target) -> None:
         self._connection, self._table, self._target = connection, table, target
         self._columns = [column.name for column in table.carried]
-        if missing := [name for name in self._columns if name not in target.columns]:
-            raise TableFault(f"The target table {target.name} has lost its column {missing[0]}.", _RESYNC)
 
-    def apply(self, changes: ChangeBatch, exact: bool) -> None:
+    def apply(self, given: TableSchema, changes: ChangeBatch, exact: bool) -> None:
+        """`given` is the table as the changes name its columns."""
+        changes = self._as_text(given, changes)
         if len(truncates := np.flatnonzero(changes.ops == Op.TRUNCATE)):
             empty(self._connection, self._target)
             changes = changes.rows(np.arange(truncates[-1] + 1, len(changes)))
         if len(changes) == 0:
             return
         if not self._table.key:
-            self._apply_keyless(changes)
+            self._apply_keyless(changes, exact)
             return
         if can_fold(changes, self._table.key):
             try:
@@ -51,6 +55,19 @@ class TableApplier:
             except ConstraintViolation:
                 self._connection.run("ROLLBACK TO sets")
         self._apply_in_order(changes, exact)
+
+    def _as_text(self, given: TableSchema, changes: ChangeBatch) -> ChangeBatch:
+        columns = {old.name: new for old, new in zip(given.carried, self._table.carried, strict=True)}
+
+        def texts(image: Mapping[str, Any]) -> dict[str, Text]:
+            return {
+                column.name: as_text(fitted(image[name], column, self._table, self._target))
+                for name, column in columns.items()
+                if name in image
+            }
+
+        unchanged = {columns[name].name: mask for name, mask in changes.unchanged.items()}
+        return replace(changes, before=texts(changes.before), after=texts(changes.after), unchanged=unchanged)
 
     def _apply_sets(self, changes: ChangeBatch, exact: bool) -> None:
         folded, table = fold_keyed(changes, self._table.key, exact), self._target.own_rows
@@ -103,13 +120,14 @@ class TableApplier:
             "DECLARE seaway_changes NO SCROLL CURSOR FOR ", rows, f"; DO {sql.literal(body)}; CLOSE seaway_changes"
         )
 
-    def _apply_keyless(self, changes: ChangeBatch) -> None:
+    def _apply_keyless(self, changes: ChangeBatch, exact: bool) -> None:
         """Rows are matched by their text, which treats NULLs as equal and works for types without `=`."""
         removed, copies, added = fold_keyless(changes)
         if len(removed):
             table = self._target.own_rows
             rows = self._relation(removed, {"copies": f"'{{{','.join(map(str, copies))}}}'::int8[]".encode()})
-            image = f"ROW({self._values({})})::text"
+            stored = (f"{self._value(name, {})}::{self._target.columns[name].full_type}" for name in self._columns)
+            image = f"ROW({', '.join(stored)})::text"
             found = self._run(
                 _BY_SCAN,
                 f"WITH wanted AS MATERIALIZED (SELECT {image} image, copies FROM (",
@@ -121,7 +139,7 @@ class TableApplier:
                 f""") DELETE FROM {table} t WHERE t.ctid = ANY (ARRAY(SELECT place FROM matches WHERE copy <= copies))
                     AND (t.tableoid, t.ctid) IN (SELECT part, place FROM matches WHERE copy <= copies)""",
             )
-            if found < copies.sum():
+            if exact and found < copies.sum():
                 raise self._missing_row()
         self._copy(added)
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres.reading import Reading
 from seaway.model.base import digest
-from seaway.model.datatypes import MAX_DECIMAL_DIGITS, Kind
-from seaway.model.tables import Column, TableSchema
+from seaway.model.datatypes import FLOATS, INTEGERS, MAX_DECIMAL_DIGITS, Kind
+from seaway.model.tables import Column, Constraint, TableSchema
 
 DIALECT = "postgresql"
 
@@ -24,6 +26,9 @@ _KINDS = {
     "timestamp with time zone": Kind.INSTANT,
     "bytea": Kind.BYTES,
 }
+_ARRAY_ITEMS = (Kind.BOOLEAN, *INTEGERS, *FLOATS)
+_NUMERIC, _VARCHAR, _CHAR = 1700, 1043, 1042
+_IS_BUILT_IN = "t.oid < 10000 AND t.typsend <> 0 AND t.typtype <> 'p' AND t.typname !~ '^_?(reg|aclitem)'"
 
 # The table itself, or each of its partitions that holds rows. Reading pg_inherits takes no lock.
 LEAVES = """(
@@ -41,17 +46,25 @@ _INDEX_COLUMNS = """(
 _IS_IDENTITY = "i.indimmediate AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END"
 
 _TABLES = f"""
-SELECT c.oid::text, current_database(), n.nspname, c.relname, c.relkind = 'p', c.relreplident,
+SELECT c.oid::text, current_database(), n.nspname, c.relname, c.relkind, c.relreplident,
     (SELECT json_agg(json_build_array(
             a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), a.atttypid || ':' || a.atttypmod,
-            t.oid < 10000 AND t.typsend <> 0 AND t.typname !~ '^_?(reg|aclitem)', NOT a.attnotnull,
-            CASE WHEN a.attgenerated <> '' THEN pg_get_expr(d.adbin, d.adrelid) END
+            {_IS_BUILT_IN}, NOT a.attnotnull,
+            CASE WHEN a.attgenerated <> '' THEN pg_get_expr(d.adbin, d.adrelid) END, a.attndims
         ) ORDER BY a.attnum)
      FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
      LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
      WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
     {_INDEX_COLUMNS.format("i.indisprimary")},
     {_INDEX_COLUMNS.format(_IS_IDENTITY)},
+    (SELECT json_agg(json_build_array(x.relname, (
+            SELECT array_agg(a.attname ORDER BY k.place)
+            FROM unnest(i.indkey) WITH ORDINALITY k(attnum, place), pg_attribute a
+            WHERE k.place <= i.indnkeyatts AND a.attrelid = c.oid AND a.attnum = k.attnum
+        )) ORDER BY x.oid)
+     FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
+     WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indimmediate AND NOT i.indisprimary
+       AND i.indpred IS NULL AND i.indexprs IS NULL),
     leaves.estimated_rows, CASE WHEN c.relkind = 'p' THEN leaves.files END
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
     LATERAL (
@@ -59,7 +72,7 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
             string_agg(l.oid || ':' || l.relfilenode || l.relreplident::text, ',' ORDER BY l.oid) files
         FROM {LEAVES} l
     ) leaves
-WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND c.relpersistence <> 't'
   AND n.nspname NOT IN ('information_schema', '_seaway') AND n.nspname !~ '^pg_'
   AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 """
@@ -68,6 +81,34 @@ WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> '
 def describe(connection: Connection, only: Sequence[TableSchema] | None = None) -> list[TableSchema]:
     restriction = "" if only is None else f"AND c.oid = ANY ({oids(only)})"
     return [_table(*row) for row in connection.rows(f"{_TABLES} {restriction} ORDER BY 3, 4")]
+
+
+def result_columns(connection: Connection, fields: Sequence[Any]) -> list[Column]:
+    """Of a query. Their `log_type` is the type that the server names in its description of the result."""
+    if not fields:
+        return []
+    described = ", ".join(
+        f"({place}, {f.type_code}, {_modifier(f)}, {f.table_oid or 0}, {f.table_column or 0})"
+        for place, f in enumerate(fields)
+    )
+    # A column of a table keeps its domain and its length. A type such as `record` can only be read as text.
+    rows = connection.rows(
+        f"""SELECT CASE WHEN t.typtype = 'p' THEN 'text' ELSE format_type(t.oid, coalesce(a.atttypmod, modifier)) END,
+            {_IS_BUILT_IN}, coalesce(a.attndims, 0)
+        FROM (VALUES {described}) f(place, type, modifier, relation, number)
+        LEFT JOIN pg_attribute a ON a.attrelid = relation::oid AND a.attnum = number
+        JOIN pg_type t ON t.oid = coalesce(a.atttypid, type::oid) ORDER BY place"""
+    )
+    return [
+        _column(0, field.name, native_type, str(field.type_code), built_in, True, None, dimensions)
+        for field, (native_type, built_in, dimensions) in zip(fields, rows, strict=True)
+    ]
+
+
+def _modifier(field: Any) -> int:
+    if field.type_code == _NUMERIC and 0 < (field.precision or 0) <= 1000:
+        return int(field.precision << 16 | field.scale) + 4
+    return int(field.internal_size) + 4 if field.type_code in (_VARCHAR, _CHAR) and field.internal_size > 0 else -1
 
 
 def oids(tables: Sequence[TableSchema]) -> str:
@@ -100,11 +141,12 @@ def _table(
     database: str,
     namespace: str,
     name: str,
-    partitioned: bool,
+    kind: str,
     identity: str,
     raw_columns: list[list[Any]] | None,
     primary_key: list[str] | None,
     key: list[str] | None,
+    unique_keys: list[list[Any]] | None,
     estimated_rows: int,
     partitions: str | None,
 ) -> TableSchema:
@@ -112,7 +154,7 @@ def _table(
     generated = {column.name for column in columns if column.expression}
     usable_key = tuple(key) if key and not generated.intersection(key) else ()
     shape = [(column.id, column.name, column.log_type, column.expression) for column in columns]
-    return TableSchema(
+    table = TableSchema(
         id=oid,
         database=database,
         namespace=namespace,
@@ -122,18 +164,35 @@ def _table(
         key_is_enforced=True,
         primary_key=tuple(primary_key or ()),
         full_images=identity == "f",
-        partitioned=partitioned,
+        constraints=tuple(Constraint(name=n, type="UNIQUE_KEY", columns=tuple(c)) for n, c in unique_keys or ()),
+        partitioned=kind == "p",
         # The log does not show what happens to a partition as a whole, so that counts as a change of schema.
         version=digest(namespace, name, shape, usable_key, identity == "f", partitions),
         estimated_rows=estimated_rows,
     )
+    if kind in ("r", "p"):
+        return table
+    reading = Reading(head=f"SELECT {sql.names(c.name for c in columns)} FROM {sql.name(namespace, name)}")
+    return table.but(reading=reading.model_dump_json())
 
 
 def _column(
-    number: int, name: str, native_type: str, log_type: str, built_in: bool, nullable: bool, expression: str | None
+    number: int,
+    name: str,
+    native_type: str,
+    log_type: str,
+    built_in: bool,
+    nullable: bool,
+    expression: str | None,
+    dimensions: int,
 ) -> Column:
     decimal = re.fullmatch(r"numeric\((\d+),(\d+)\)", native_type)
     spelling = str(_KINDS.get(re.sub(r"\(\d+\)", "", native_type), Kind.TEXT))
+    item = re.sub(r"\(\d+\)", "", native_type).removesuffix("[]")
+    is_plain = _KINDS.get(item) in _ARRAY_ITEMS or item in ("text", "character varying")
+    if native_type.endswith("[]") and dimensions <= 1 and is_plain:
+        spelling = f"array<{_KINDS.get(item, Kind.TEXT)}>"
+    length = re.fullmatch(r"character(?: varying)?\((\d+)\)", native_type)
     fits = decimal is not None and int(decimal[2]) <= int(decimal[1]) <= MAX_DECIMAL_DIGITS
     unbounded = not fits and re.fullmatch(r"numeric(\(.*\))?", native_type) is not None
     return Column(
@@ -147,6 +206,7 @@ def _column(
         built_in=built_in,
         nullable=nullable,
         expression=expression,
+        length=int(length[1]) if length else 0,
     )
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from seaway.connectors.postgres import source_checks, sql
 from seaway.connectors.postgres.catalog import LEAVES, oids
-from seaway.connectors.postgres.server import Server, ServerOptions
+from seaway.connectors.postgres.server import JDBC_TUNING, Server, ServerOptions
 from seaway.connectors.postgres.slot import slot_name
 from seaway.connectors.postgres.source import TableReader
 from seaway.connectors.protocols import Log
-from seaway.errors import TableFault, Transient
-from seaway.jobs.options import LowerCase, TextList, named
+from seaway.errors import BadInput, TableFault, Transient
+from seaway.jobs.options import LowerCase, Options, TextList, named
 from seaway.jobs.patterns import select_tables
 from seaway.model.frames import Frame
 from seaway.model.tables import TableSchema
@@ -22,10 +22,19 @@ if TYPE_CHECKING:
     from seaway.changes.batch import ChangeBatch
 
 
+class TableConfig(Options):
+    table: str = named("table", description="A table's name.")
+    key: TextList = named("primaryKeys", default=(), description="Columns that identify its rows.")
+
+    ignored = ("snapshotSplitColumn",)
+
+
 class CdcOptions(ServerOptions):
     table_names: TextList = named("table-names", default=(), description="Names or patterns. Unset: all tables.")
     table_pattern: str = named("table-pattern", default="", description="A regular expression for tables' names.")
-    schema_names: TextList = named("schema-names", default=(), description="Without table names: the schemas to take.")
+    schema_names: TextList = named(
+        "schema-names", "schema-name", default=(), description="Without table names: the schemas to take."
+    )
     database_names: TextList = named(
         "database-names", default=(), max_length=1, description="One database, if the URL names none."
     )
@@ -35,6 +44,31 @@ class CdcOptions(ServerOptions):
     stop_mode: Annotated[Literal["never"], LowerCase] = named("stop.mode", default="never", description="Only `never`.")
     split_rows: int | None = named(
         "snapshot.split.size", default=None, ge=1, description="Rows per split. Unset: about 48 MB."
+    )
+    table_configs: tuple[TableConfig, ...] = named(
+        "table-names-config", default=(), description="Keys for tables that have `REPLICA IDENTITY FULL`."
+    )
+    row_format: Annotated[Literal["default"], LowerCase] = named(
+        "format", default="default", description="Only `DEFAULT`."
+    )
+
+    ignored = (
+        *JDBC_TUNING,
+        "exactly_once",
+        "snapshot.fetch.size",
+        "chunk-key.even-distribution.factor.lower-bound",
+        "chunk-key.even-distribution.factor.upper-bound",
+        "sample-sharding.threshold",
+        "inverse-sampling.rate",
+        "incremental.parallelism",
+        "server-time-zone",
+        "connect.timeout.ms",
+        "connect.max-retries",
+        "connection.pool.size",
+        "database-pattern",
+        "debezium",
+        "slot.name",
+        "decoding.plugin.name",
     )
 
 
@@ -49,10 +83,23 @@ class PostgresCdcSource(TableReader):
         self._options = options
 
     def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
-        options = self._options
-        if options.table_names or options.table_pattern:
-            return select_tables(tables, options.table_names, [options.table_pattern] if options.table_pattern else [])
-        return select_tables(tables, [f"{schema}.*" for schema in options.schema_names])
+        options, stored = self._options, [table for table in tables if not table.reading]
+        regexes = [options.table_pattern] if options.table_pattern else []
+        patterns = options.table_names if options.table_names or regexes else [f"{s}.*" for s in options.schema_names]
+        keys = {t.id: config.key for config in options.table_configs for t in select_tables(stored, [config.table])}
+        return [self._keyed(table, keys.get(table.id)) for table in select_tables(stored, patterns, regexes)]
+
+    def _keyed(self, table: TableSchema, key: tuple[str, ...] | None) -> TableSchema:
+        if not key or set(key) == set(table.key):
+            return table
+        if any(table.column(name).expression for name in key):
+            raise BadInput(f"The key given for {table.full_name} has a generated column.", "Name its other columns.")
+        if not table.full_images:
+            raise BadInput(
+                f"The log must carry whole old rows of {table.full_name}, because `table-names-config` gives its key.",
+                self.full_images_fix(table),
+            )
+        return table.but(key=key, primary_key=key, key_is_enforced=False)
 
     def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
         from seaway.connectors.postgres.replication import ReplicationStream
@@ -107,7 +154,7 @@ class PostgresCdcSource(TableReader):
     def reread(self, table: TableSchema, changes: ChangeBatch) -> list[tuple[str | None, ...] | None]:
         from seaway.connectors.postgres.decoder import seen_by
 
-        values = ", ".join(f"CASE WHEN num_nonnulls({c}) = 1 THEN format('%s', {c}) END" for c in _columns(table))
+        values = ", ".join(sql.text_of(sql.name(column.name)) for column in table.carried)
         keys = zip(*(changes.after[name].to_pylist() for name in table.key), strict=True)
         with self._server.borrow() as connection, connection.blaming(table.full_name):
             cut = connection.value(
@@ -120,7 +167,3 @@ class PostgresCdcSource(TableReader):
             found = [connection.row(f"{query}({sql.literals(key)})") for key in keys]
             connection.run("COMMIT")
             return found
-
-
-def _columns(table: TableSchema) -> list[str]:
-    return [sql.name(column.name) for column in table.carried]

@@ -1,16 +1,19 @@
 """One target transaction: the changes between two cursors, and the new cursor."""
 
-from collections.abc import Callable, Mapping
+from __future__ import annotations
 
-from seaway.changes.batch import ChangeBatch
-from seaway.connectors.postgres.apply import TableApplier
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.ledger import Ledger
-from seaway.connectors.postgres.target import Target
-from seaway.connectors.protocols import Writer, Written
+from seaway.connectors.protocols import Written
 from seaway.errors import TableFault
 from seaway.model.progress import Cursor, TableState
 from seaway.model.tables import TableSchema
+
+if TYPE_CHECKING:
+    from seaway.changes.batch import ChangeBatch
 
 _LONGEST_LOCK_WAIT_S = 10
 
@@ -18,17 +21,17 @@ _LONGEST_LOCK_WAIT_S = 10
 class PostgresChangeWriter:
     def __init__(
         self,
-        connection: Connection,
-        writer: Writer,
+        ledger: Ledger,
         stored: Cursor,
         patience_s: float,
-        target_of: Callable[[Connection, TableSchema], Target],
+        apply: Callable[[Connection, TableSchema, TableState, ChangeBatch], None],
+        settings: str,
     ) -> None:
-        self._connection, self._ledger = connection, Ledger(connection, writer)
-        self._stored, self._patience_s, self._target_of = stored, patience_s, target_of
+        self._connection, self._ledger = ledger.connection, ledger
+        self._stored, self._patience_s, self._apply = stored, patience_s, apply
         lock_wait_ms = int(1000 * min(patience_s / 2, _LONGEST_LOCK_WAIT_S))
-        with connection.deadline(patience_s):
-            self._ledger.begin(f"SET LOCAL lock_timeout = {lock_wait_ms}")
+        with ledger.connection.deadline(patience_s):
+            ledger.begin(f"SET LOCAL lock_timeout = {lock_wait_ms}; {settings}")
 
     def write(self, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
         connection = self._connection
@@ -36,7 +39,7 @@ class PostgresChangeWriter:
             connection.run("SAVEPOINT one_table")
             try:
                 with connection.blaming(table.full_name):
-                    TableApplier(connection, table, self._target_of(connection, table)).apply(changes, state.exact)
+                    self._apply(connection, table, state, changes)
             except TableFault:
                 connection.run("ROLLBACK TO one_table; RELEASE one_table")
                 raise

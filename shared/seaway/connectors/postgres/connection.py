@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Self
 import psycopg2
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
-from seaway.connectors.postgres.failures import connection_failure, statement_failure
+from seaway.connectors.postgres.failures import CopyPlace, connection_failure, statement_failure
 
 # The copy, the log and the target must agree on the text form of every value, whatever the servers' defaults.
 SESSION_SETTINGS = """
@@ -33,6 +33,8 @@ _ROLE_SETTINGS = {
         DO 'BEGIN SET session_replication_role = replica; EXCEPTION WHEN insufficient_privilege THEN END';
     """,
 }
+AS_ORIGIN = """SELECT set_config('session_replication_role', 'origin', true)
+    WHERE current_setting('session_replication_role') = 'replica';"""
 _COPY_BLOCK_BYTES = 1 << 20
 
 
@@ -49,6 +51,8 @@ class Connection:
         self._raw.autocommit = True
         self._cursor = self._raw.cursor()
         self.version: int = self._raw.server_version
+        self.database = parameters["dbname"]
+        self.is_utf8 = self._raw.info.parameter_status("server_encoding") == "UTF8"
         self.run(SESSION_SETTINGS + _ROLE_SETTINGS[role])
 
     def run(self, statements: str | bytes) -> int:
@@ -56,6 +60,11 @@ class Connection:
         with self._translated():
             self._cursor.execute(statements)
         return int(self._cursor.rowcount)
+
+    def run_as_user(self, statements: str) -> None:
+        """Inside a transaction. Triggers fire, and what the statements set does not outlast them."""
+        self.run(AS_ORIGIN + statements)
+        self.run(f"RESET search_path; RESET ROLE; {SESSION_SETTINGS}")
 
     def rows(self, statements: str | bytes) -> list[Any]:
         self.run(statements)
@@ -66,6 +75,11 @@ class Connection:
 
     def value(self, statements: str | bytes) -> Any:
         return next(iter(self.rows(statements)), (None,))[0]
+
+    def fields(self, query: str) -> list[Any]:
+        """Describes a query's result, without running it."""
+        self.run(f"{query} LIMIT 0")
+        return list(self._cursor.description or ())
 
     def copy(self, statement: str, file: BinaryIO) -> int:
         with self._translated():
@@ -121,4 +135,5 @@ class Connection:
         except psycopg2.Error as error:
             detail = error.diag.message_primary or str(error).split("\n")[0]
             detail += f" ({error.diag.message_detail})" if error.diag.message_detail else ""
-            raise statement_failure(error.pgcode, detail, self._role, self._table) from None
+            place = CopyPlace.of(error.diag.context, error.diag.column_name)
+            raise statement_failure(error.pgcode, detail, self._role, self._table, place) from None

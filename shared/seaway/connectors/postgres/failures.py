@@ -1,16 +1,40 @@
 """Sorts PostgreSQL's errors by what to do next, and words them with their fix."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from seaway.errors import NeedsOperator, SeawayError, TableFault, Transient
 
 # Connection, transaction rollback, resources, operator intervention, system error.
 _TRANSIENT_CLASSES = ("08", "40", "53", "57", "58")
-# Lock not available, object in use, a standby that is not yet promoted.
-_TRANSIENT_CODES = ("55P03", "55006", "25006")
+# Lock not available, object in use.
+_TRANSIENT_CODES = ("55P03", "55006")
+# A standby that is not yet promoted, unless a user's query has tried to write.
+_READ_ONLY = "25006"
 
 
-class ConstraintViolation(TableFault):
+@dataclass(frozen=True)
+class CopyPlace:
+    """Where a COPY was when it failed."""
+
+    line: int
+    column: str
+
+    @classmethod
+    def of(cls, context: str | None, column: str | None) -> "CopyPlace | None":
+        found = re.search(r'(?m)^COPY .*?, line (\d+)(?:, column (.*?)(?:: ".*|: null input)?$)?', context or "")
+        return cls(int(found[1]), found[2] or column or "") if found else None
+
+
+class Rejected(TableFault):
+    """The server has refused a statement on one table."""
+
+    detail = ""
+    place: CopyPlace | None = None
+
+
+class ConstraintViolation(Rejected):
     """Applying the same changes one by one, in source order, may still work."""
 
 
@@ -36,14 +60,20 @@ def connection_failure(error: Exception, parameters: Mapping[str, str], role: st
     return Transient(f"The {role} at {where} refused the connection: {detail}.", fix)
 
 
-def statement_failure(code: str | None, detail: str, role: str, table: str | None = None) -> SeawayError:
+def statement_failure(
+    code: str | None, detail: str, role: str, table: str | None = None, place: CopyPlace | None = None
+) -> SeawayError:
     """An error with no code comes from the connection itself."""
     detail = " ".join(detail.split()).rstrip(".")[:500]
     if not code:
         return Transient(f"The connection to the {role} broke: {detail}.", f"Check that the {role} is up.")
-    if code.startswith(_TRANSIENT_CLASSES) or code in _TRANSIENT_CODES:
+    is_standby = code == _READ_ONLY and not (role == "source" and table)
+    if code.startswith(_TRANSIENT_CLASSES) or code in _TRANSIENT_CODES or is_standby:
         return Transient(f"The {role} says: {detail}.", f"If it lasts, check the {role}'s locks and resources.")
     if table is None:
         return NeedsOperator(f"The {role} says: {detail}.", "Correct that, then run `seaway resume`.")
-    kind = ConstraintViolation if code.startswith("23") else TableFault
-    return kind(f"{table}: the {role} says: {detail}.", "Correct that, then run `seaway resync` on the job.")
+    kind = ConstraintViolation if code.startswith("23") else Rejected
+    where = f"{table}.{place.column}" if place and place.column else table
+    fault = kind(f"{where}: the {role} says: {detail}.", "Correct that, then run `seaway resync` on the job.")
+    fault.detail, fault.place = detail, place
+    return fault

@@ -1,7 +1,6 @@
-"""A pipeline's state in its target: three tables in the schema `_seaway`, written in the same transactions as rows."""
+"""A pipeline's state in its target: tables in the schema `_seaway`, written in the same transactions as rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
@@ -12,17 +11,20 @@ from seaway.model.progress import Cursor, PipelineState, Split, TableState
 from seaway.model.tables import TableSchema
 
 LEDGER_FORMAT = 1
-_SUPERSEDED = 2**63 - 1
+SUPERSEDED = 2**63 - 1
+PARTS = ("positions", "tables", "splits", "cursors")
 LOCK = "SELECT pg_advisory_xact_lock(hashtext('_seaway'));"
 
 _CREATE = """
 CREATE TABLE IF NOT EXISTS _seaway.positions (
     pipeline text, writer int DEFAULT 0, format int NOT NULL, job text NOT NULL, epoch bigint NOT NULL,
     topic_id text, log_id text, cache_offset bigint, sequence bigint, source_position text,
-    last_write xid, released boolean NOT NULL DEFAULT false, PRIMARY KEY (pipeline, writer));
+    last_write xid, released boolean NOT NULL DEFAULT false, statements_run text[] NOT NULL DEFAULT '{}',
+    PRIMARY KEY (pipeline, writer));
 CREATE TABLE IF NOT EXISTS _seaway.tables (
     pipeline text, table_id text, target regclass, origin text, schema_version text,
-    created_columns text[], appending boolean NOT NULL DEFAULT false,
+    created_columns text[], appending boolean NOT NULL DEFAULT false, shareable boolean NOT NULL DEFAULT false,
+    stage text,
     generation bigint NOT NULL, state text NOT NULL, load_id text NOT NULL, storage text NOT NULL, cut text NOT NULL,
     exact boolean NOT NULL, horizon text NOT NULL, rows_copied bigint NOT NULL, cause text, fix text,
     PRIMARY KEY (pipeline, table_id));
@@ -31,67 +33,37 @@ CREATE TABLE IF NOT EXISTS _seaway.splits (
     pipeline text, table_id text, number int, load_id text NOT NULL, bounds text NOT NULL,
     estimated_bytes bigint NOT NULL, done boolean NOT NULL DEFAULT false, rows bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (pipeline, table_id, number));
+CREATE TABLE IF NOT EXISTS _seaway.cursors (
+    target regclass, job text, writer text, table_id text, cursor text NOT NULL,
+    PRIMARY KEY (target, job, writer, table_id));
 """
 _STATE_COLUMNS = ("generation", "state", "load_id", "storage", "cut", "exact", "horizon", "rows_copied", "cause", "fix")
 _CURSOR_COLUMNS = "topic_id, log_id, cache_offset, sequence, source_position"
 
 
-@dataclass(frozen=True)
-class Tenancy:
-    """A pipeline's hold, past or present, on a target table."""
-
-    pipeline: str
-    table_id: str
-    job: str
-    released: bool
-    origin: str
-    schema_version: str
-    created_columns: list[str] | None  # None unless Seaway created the table.
-    appending: bool
-    generation: int
-
-
 def ledger_exists(connection: Connection) -> bool:
-    return bool(connection.value("SELECT to_regclass('_seaway.splits') IS NOT NULL"))
+    return bool(connection.value("SELECT to_regclass('_seaway.cursors') IS NOT NULL"))
 
 
-def tenancies(connection: Connection, target_oid: int) -> list[Tenancy]:
-    if not ledger_exists(connection):
-        return []
-    rows = connection.rows(
-        "SELECT pipeline, table_id, job, released, origin, schema_version, created_columns, appending, generation"
-        f" FROM _seaway.tables JOIN _seaway.positions USING (pipeline) WHERE target = {target_oid}::oid"
-    )
-    return [Tenancy(*row) for row in rows]
-
-
-def written_since(connection: Connection, tenancy: Tenancy, target: str) -> bool:
-    """Whether the table holds a row that is newer than the pipeline's last write."""
-    pipeline = sql.literal(tenancy.pipeline)
-    # One statement, because ages count from the moment that a transaction first asks for one.
-    newer = connection.value(
-        f"""SELECT last IS NULL OR last < 0 OR EXISTS (SELECT FROM {target} t WHERE age(t.xmin) < mine.last)
-        FROM (SELECT least(
-            (SELECT age(last_write) FROM _seaway.positions WHERE pipeline = {pipeline}),
-            (SELECT min(age(xmin)) FROM _seaway.splits WHERE pipeline = {pipeline} AND done)) AS last) mine"""
-    )
-    return bool(newer)
+def drop_stages(connection: Connection, condition: str) -> None:
+    for (stage,) in connection.rows(f"SELECT stage FROM _seaway.tables WHERE stage IS NOT NULL AND {condition}"):
+        connection.run(f"DROP TABLE IF EXISTS {sql.name(*stage.split('.'))}")
 
 
 class Ledger:
     """Except for `claim` and `release`, methods run inside a transaction that `begin` has opened."""
 
     def __init__(self, connection: Connection, writer: Writer) -> None:
-        self._connection, self._writer = connection, writer
+        self.connection, self.writer = connection, writer
         self._pipeline = sql.literal(writer.pipeline)
 
     def begin(self, settings: str = "") -> None:
         """The transaction carries its writer's name, so that a successor can find it."""
-        name = sql.literal(f"seaway {self._writer.pipeline} {self._writer.epoch}")
-        self._connection.run(f"BEGIN; SET LOCAL application_name = {name}; {settings}")
+        name = sql.literal(f"seaway {self.writer.pipeline} {self.writer.epoch}")
+        self.connection.run(f"BEGIN; SET LOCAL application_name = {name}; {settings}")
 
     def claim(self) -> PipelineState:
-        connection, writer = self._connection, self._writer
+        connection, writer = self.connection, self.writer
         self._end_earlier_transactions()
         if not ledger_exists(connection):
             connection.run(f"BEGIN; {LOCK}")
@@ -105,115 +77,98 @@ class Ledger:
             RETURNING format, {_CURSOR_COLUMNS}"""
         )
         if found is None:
-            raise self._refusal()
+            raise self.refusal()
         if found[0] > LEDGER_FORMAT:
             raise NeedsOperator(f"The target's _seaway schema has format {found[0]}.", "Upgrade the workers.")
         cursor = Cursor(**dict(zip(Cursor.model_fields, found[1:], strict=True))) if found[1] else None
         return PipelineState(cursor=cursor, tables=self._table_states())
 
     def release(self) -> None:
-        if ledger_exists(self._connection):
-            self._connection.run(
-                f"UPDATE _seaway.positions SET released = true, epoch = {self._writer.epoch}"
-                f" WHERE pipeline = {self._pipeline} AND epoch <= {self._writer.epoch}"
-            )
+        if ledger_exists(self.connection) and self.connection.run(
+            f"UPDATE _seaway.positions SET released = true, epoch = {self.writer.epoch}"
+            f" WHERE pipeline = {self._pipeline} AND epoch <= {self.writer.epoch}"
+        ):
+            drop_stages(self.connection, f"pipeline = {self._pipeline}")
 
     def commit(self, cursor: Cursor | None = None, expected: Cursor | None = None) -> None:
         """Commits only if the epoch is still the writer's, and the cursor still the expected one."""
-        mine = f"pipeline = {self._pipeline} AND epoch = {self._writer.epoch}"
+        mine = f"pipeline = {self._pipeline} AND epoch = {self.writer.epoch}"
         change = f"({_CURSOR_COLUMNS}) = ({sql.literals(cursor.model_dump().values())})" if cursor else "epoch = epoch"
         unmoved = f"(log_id, sequence) = ({sql.literals((expected.log_id, expected.sequence))})" if expected else "true"
         # A savepoint's id is newer than that of any row that this transaction wrote.
-        if not self._connection.run(
-            f"SAVEPOINT last; UPDATE _seaway.positions SET {change} WHERE {mine} AND {unmoved}"
-        ):
-            raise self._refusal()
-        self._connection.run(f"UPDATE _seaway.positions SET last_write = xmin WHERE {mine}; COMMIT")
+        if not self.connection.run(f"SAVEPOINT last; UPDATE _seaway.positions SET {change} WHERE {mine} AND {unmoved}"):
+            raise self.refusal()
+        self.connection.run(f"UPDATE _seaway.positions SET last_write = xmin WHERE {mine}; COMMIT")
 
     def save_tables(self, tables: Mapping[str, TableState]) -> None:
         if not tables:
             return
         rows = ", ".join(f"({self._pipeline}, {sql.literals((t, *_values(s)))})" for t, s in tables.items())
         changes = ", ".join(f"{column} = excluded.{column}" for column in _STATE_COLUMNS)
-        self._connection.run(
+        self.connection.run(
             f"INSERT INTO _seaway.tables (pipeline, table_id, {', '.join(_STATE_COLUMNS)}) VALUES {rows}"
             f" ON CONFLICT (pipeline, table_id) DO UPDATE SET {changes}"
         )
 
-    def move_in(
-        self, table: TableSchema, generation: int, target_oid: int, created: list[str] | None, appending: bool
-    ) -> None:
-        self.save_tables({table.id: TableState(generation=generation)})
-        columns = "NULL" if created is None else f"ARRAY[{sql.literals(created)}]::text[]"
-        self._connection.run(
-            f"""UPDATE _seaway.tables SET target = {target_oid}::oid, created_columns = {columns},
-                origin = {sql.literal(origin(self._writer, table))},
-                schema_version = {sql.literal(table.version)}, appending = {appending}
-            WHERE {self._key(table.id)}"""
+    def is_first_to_run(self, statements_id: str) -> bool:
+        mark = sql.literal(statements_id)
+        return bool(
+            self.connection.run(
+                f"UPDATE _seaway.positions SET statements_run = statements_run || {mark}::text"
+                f" WHERE pipeline = {self._pipeline} AND {mark} <> ALL (statements_run)"
+            )
         )
 
-    def evict(self, tenancy: Tenancy) -> None:
-        """Takes a table from an earlier run. If that is somehow still running, it fails at its next write."""
-        pipeline = sql.literal(tenancy.pipeline)
-        theirs = f"pipeline = {pipeline} AND table_id = {sql.literal(tenancy.table_id)}"
-        self._connection.run(f"DELETE FROM _seaway.tables WHERE {theirs}; DELETE FROM _seaway.splits WHERE {theirs}")
-        if tenancy.pipeline != self._writer.pipeline:
-            self._connection.run(f"UPDATE _seaway.positions SET epoch = {_SUPERSEDED} WHERE pipeline = {pipeline}")
-
-    def is_appending(self, table: TableSchema) -> bool:
-        return bool(self._connection.value(f"SELECT appending FROM _seaway.tables WHERE {self._key(table.id)}"))
-
-    def created_columns(self, table: TableSchema) -> list[str] | None:
-        found: list[str] | None = self._connection.value(
-            f"SELECT created_columns FROM _seaway.tables WHERE {self._key(table.id)}"
-        )
-        return found
+    def replace_stage(self, table: TableSchema, stage: str | None) -> None:
+        drop_stages(self.connection, self.key(table.id))
+        self.connection.run(f"UPDATE _seaway.tables SET stage = {sql.literal(stage)} WHERE {self.key(table.id)}")
 
     def replace_splits(self, table: TableSchema, load_id: str, splits: Sequence[Split]) -> None:
-        self._connection.run(f"DELETE FROM _seaway.splits WHERE {self._key(table.id)}")
+        self.connection.run(f"DELETE FROM _seaway.splits WHERE {self.key(table.id)}")
         if splits:
-            pipeline = self._writer.pipeline
+            pipeline = self.writer.pipeline
             rows = (sql.literals((pipeline, table.id, s.number, load_id, s.bounds, s.estimated_bytes)) for s in splits)
-            self._connection.run(f"INSERT INTO _seaway.splits VALUES ({'), ('.join(rows)})")
+            self.connection.run(f"INSERT INTO _seaway.splits VALUES ({'), ('.join(rows)})")
 
     def unfinished_splits(self, table: TableSchema) -> list[Split]:
         """Waits for splits that an earlier attempt is still writing."""
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             "SELECT number, bounds, estimated_bytes FROM _seaway.splits"
-            f" WHERE {self._key(table.id)} AND NOT done ORDER BY number FOR SHARE"
+            f" WHERE {self.key(table.id)} AND NOT done ORDER BY number FOR SHARE"
         )
         return [Split(number=number, bounds=bounds, estimated_bytes=size) for number, bounds, size in rows]
 
     def lock_split(self, table: TableSchema, load_id: str, split: Split) -> int | None:
         """Returns the split's rows if another attempt has loaded it already."""
-        found = self._connection.row(
+        found = self.connection.row(
             f"""SELECT done, rows FROM _seaway.splits
-            WHERE {self._key(table.id)} AND number = {split.number} AND load_id = {sql.literal(load_id)} FOR UPDATE"""
+            WHERE {self.key(table.id)} AND number = {split.number} AND load_id = {sql.literal(load_id)} FOR UPDATE"""
         )
         if found is None:
-            raise self._refusal()
+            raise self.refusal()
         return int(found[1]) if found[0] else None
 
-    def commit_split(self, table: TableSchema, split: Split, rows: int) -> None:
-        epoch = self._connection.value(
-            f"UPDATE _seaway.splits SET done = true, rows = {rows}"
-            f" WHERE {self._key(table.id)} AND number = {split.number};"
-            f"SELECT epoch FROM _seaway.positions WHERE pipeline = {self._pipeline} FOR SHARE"
+    def commit_split(self, table: TableSchema, split: Split, rows: int | None) -> None:
+        """None for a split that was done before: its row must keep the transaction that loaded it."""
+        done = f"UPDATE _seaway.splits SET done = true, rows = {rows} WHERE {self.key(table.id)}"
+        epoch = self.connection.value(
+            ("" if rows is None else f"{done} AND number = {split.number};")
+            + f"SELECT epoch FROM _seaway.positions WHERE pipeline = {self._pipeline} FOR SHARE"
         )
-        if epoch != self._writer.epoch:
-            raise self._refusal()
-        self._connection.run("COMMIT")
+        if epoch != self.writer.epoch:
+            raise self.refusal()
+        self.connection.run("COMMIT")
 
     def _end_earlier_transactions(self) -> None:
         """They could not commit anyway, but a frozen writer would keep its locks for ever."""
-        self._connection.run(
+        self.connection.run(
             f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
             WHERE usename = current_user AND split_part(application_name, ' ', 2) = {self._pipeline}
-              AND substring(application_name FROM '^seaway .* ([0-9]{{1,18}})$')::bigint <= {self._writer.epoch}"""
+              AND substring(application_name FROM '^seaway .* ([0-9]{{1,18}})$')::bigint <= {self.writer.epoch}"""
         )
 
     def _table_states(self) -> dict[str, TableState]:
-        rows = self._connection.rows(
+        rows = self.connection.rows(
             f"""SELECT table_id, {", ".join(_STATE_COLUMNS)},
                 (SELECT sum(rows)::bigint FROM _seaway.splits s
                  WHERE (s.pipeline, s.table_id) = (t.pipeline, t.table_id))
@@ -227,20 +182,16 @@ class Ledger:
             states[table_id] = TableState(phase=fields["state"], problem=problem, **fields)
         return states
 
-    def _key(self, table_id: str) -> str:
+    def key(self, table_id: str) -> str:
         return f"pipeline = {self._pipeline} AND table_id = {sql.literal(table_id)}"
 
-    def _refusal(self) -> Exception:
-        epoch = self._connection.value(f"SELECT epoch FROM _seaway.positions WHERE pipeline = {self._pipeline}")
-        if epoch == _SUPERSEDED:
+    def refusal(self) -> Exception:
+        epoch = self.connection.value(f"SELECT epoch FROM _seaway.positions WHERE pipeline = {self._pipeline}")
+        if epoch == SUPERSEDED:
             return NeedsOperator("Another run of this job has taken over its target tables.", "Delete this one.")
-        if epoch is not None and epoch > self._writer.epoch:
+        if epoch is not None and epoch > self.writer.epoch:
             return Fenced("A newer writer has the pipeline.")
         return Transient("The target's stored position is not the expected one, so it is read again.")
-
-
-def origin(writer: Writer, table: TableSchema) -> str:
-    return f"{writer.endpoint} {table.full_name}"
 
 
 def _values(state: TableState) -> tuple[str | int | bool | None, ...]:

@@ -7,12 +7,17 @@ import fcntl
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, BinaryIO
 
 from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.conditions import condition_sql
 from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres.queries import describes, relations_in_use
+from seaway.connectors.postgres.reading import reading_of, stored_table
 from seaway.connectors.postgres.server import Server
-from seaway.connectors.postgres.snapshot import split_condition, storage_of
+from seaway.connectors.postgres.snapshot import storage_of
+from seaway.connectors.postgres.splits import split_conditions
 from seaway.connectors.protocols import Selection
 from seaway.errors import NeedsOperator, SeawayError, Transient
 from seaway.model.progress import Split
@@ -28,19 +33,26 @@ class SplitRows:
     def __init__(
         self, server: Server, table: TableSchema, split: Split, token: str, storage: str, selection: Selection
     ) -> None:
-        self._selection = selection
+        self._selection, self._reading = selection, reading_of(table)
         self._server, self._table, self._split, self._token, self._storage = server, table, split, token, storage
         self._failure: SeawayError | None = None
 
-    @contextlib.contextmanager
-    def copy_stream(self, binary: bool) -> Iterator[BinaryIO]:
+    def copy_stream(self, binary: bool) -> AbstractContextManager[BinaryIO]:
         """Raises on exit if the stream ended early, so a sink must commit only after that."""
-        table = self._table
-        columns = sql.names(self._selection.columns)
-        query = f"SELECT {columns} FROM {sql.own_rows(table)} WHERE {split_condition(table, self._split)}"
-        statement = f"COPY ({query}) TO STDOUT (FORMAT {'binary' if binary else 'text'})"
+        return self._stream(sql.names(self._selection.columns), binary)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        from seaway.connectors.postgres.binary_read import BinaryReader
+
+        reader = BinaryReader([self._table.column(name) for name in self._selection.columns])
+        with self._stream(reader.select_list(), binary=True) as stream:
+            yield from reader.batches(stream)
+
+    @contextlib.contextmanager
+    def _stream(self, columns: str, binary: bool) -> Iterator[BinaryIO]:
         with self._server.borrow() as connection, ThreadPoolExecutor(1) as thread:
             self._enter_snapshot(connection)
+            statement = f"COPY ({self._query(connection, columns)}) TO STDOUT (FORMAT {'binary' if binary else 'text'})"
             reading, writing = _pipe()
             copied = thread.submit(self._copy_out, connection, statement, writing)
             with reading:
@@ -53,13 +65,16 @@ class SplitRows:
                     connection.sever()
                     raise
             copied.result()
-            connection.run("COMMIT")
+            connection.run("ROLLBACK")  # Also of any setting that a user's query has changed.
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        from seaway.connectors.postgres.text_format import read_copy_text
-
-        with self.copy_stream(binary=False) as stream:
-            yield from read_copy_text(stream, list(self._selection.columns))
+    def _query(self, connection: Connection, columns: str) -> str:
+        table, ranges = self._table, split_conditions(self._table, self._split, self._token)
+        wanted = [condition_sql(table.column(c.column), c, connection.is_utf8) for c in self._selection.conditions]
+        conditions = list(filter(None, wanted))
+        assert len(conditions) == len(wanted)
+        if self._reading:
+            return self._reading.statement(columns, ranges, conditions)
+        return f"SELECT {columns} FROM {sql.own_rows(table)}{sql.where([*ranges, *conditions])}"
 
     def _copy_out(self, connection: Connection, statement: str, pipe: BinaryIO) -> None:
         with pipe:
@@ -71,26 +86,34 @@ class SplitRows:
                 raise
 
     def _enter_snapshot(self, connection: Connection) -> None:
-        table = self._table
-        qualified = sql.literal(sql.name(table.namespace, table.name))
+        stored, reading = stored_table(self._table), self._reading
         try:
             connection.run(
                 f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {sql.literal(self._token)};"
-                f"LOCK {sql.own_rows(table)} IN ACCESS SHARE MODE"
+                + (f"LOCK {sql.own_rows(stored)} IN ACCESS SHARE MODE;" if stored else "")
+                + (reading.settings if reading else "")
             )
+            fields = connection.fields(reading.statement("*")) if reading else []
         except NeedsOperator as error:  # The snapshot's holder is gone, or the table is. A new attempt finds out.
             raise Transient(error.cause) from None
-        # These functions see the present, not the snapshot. TRUNCATE and rewrites are not hidden from old snapshots.
+        # TRUNCATE and rewrites are not hidden from old snapshots.
+        rewritten = reading and relations_in_use(connection, "c.relfilenode <> pg_relation_filenode(c.oid)")
+        retyped = reading and not describes(fields, self._table)
+        if rewritten or retyped or (stored and not self._is_unchanged(connection, stored)):
+            raise Transient(
+                f"{self._table.full_name} was truncated, rewritten or altered during its copy, which starts over."
+            )
+
+    def _is_unchanged(self, connection: Connection, table: TableSchema) -> bool:
+        """These functions see the present, not the snapshot."""
+        qualified = sql.literal(sql.name(table.namespace, table.name))
         numbers = ",".join(str(column.id) for column in table.columns)
         same_columns = connection.value(
             f"""SELECT to_regclass({qualified})::oid = {int(table.id)}
                 AND count(has_column_privilege({int(table.id)}::oid, number, 'SELECT')) = count(*)
             FROM unnest('{{{numbers}}}'::int2[]) number"""
         )
-        if not same_columns or storage_of(connection, table, "pg_relation_filenode(l.oid)") != self._storage:
-            raise Transient(
-                f"{table.full_name} was truncated, rewritten or altered during its copy, which starts over."
-            )
+        return bool(same_columns) and storage_of(connection, table, "pg_relation_filenode(l.oid)") == self._storage
 
 
 def _pipe() -> tuple[BinaryIO, BinaryIO]:

@@ -1,6 +1,7 @@
 """Where a PostgreSQL database is and how to log in to it."""
 
 import getpass
+import re
 from contextlib import AbstractContextManager
 
 from seaway.connectors.pool import Pool
@@ -36,6 +37,9 @@ _DEFAULTS = {
     "keepalives_count": "4",
 }
 
+# Upstream options of the Jdbc source and sink that mean nothing without a JDBC driver.
+JDBC_TUNING = ("driver", "dialect", "compatible_mode", "connection_check_timeout_sec", "jars")
+
 _pool: Pool[Connection] = Pool()
 
 
@@ -43,6 +47,11 @@ class ServerOptions(Options):
     url: str = named("url", "base-url", description="`jdbc:postgresql://host:port/database`, or a libpq-style URL.")
     user: str = named("user", "username", default="", description="Overrides the URL's user.")
     password: str = named("password", default="", description="Overrides the URL's password.")
+    properties: dict[str, str | bool] = named(
+        "properties", default={}, description="As the URL's parameters: libpq's, `ssl` and `currentSchema`."
+    )
+
+    unsupported = ("use_kerberos",)
 
 
 class Server:
@@ -59,8 +68,15 @@ class Server:
             )
         url = parse_url(text)
         given = {"host": url.host, "port": str(url.port or ""), "user": url.user, "password": url.password}
-        given |= {"sslmode": "verify-full"} if url.parameters.get("ssl") == "true" else {}
-        given |= {name: value for name, value in url.parameters.items() if name in _LIBPQ_PARAMETERS}
+        parameters = {name: str(v).lower() if isinstance(v, bool) else v for name, v in options.properties.items()}
+        parameters |= url.parameters
+        given |= {"sslmode": "verify-full"} if parameters.get("ssl") == "true" else {}
+        given |= {name: value for name, value in parameters.items() if name in _LIBPQ_PARAMETERS}
+        search_path = parameters.get("currentSchema", "")
+        if search_path:
+            escaped = re.sub(r"([\\\s])", r"\\\1", search_path)
+            given["options"] = f"{given.get('options', '')} -c search_path={escaped}"
+        self.default_schema = search_path.partition(",")[0].strip().strip('"') or "public"
         given |= {name: value for name, value in (("user", options.user), ("password", options.password)) if value}
         self._given = {name: value for name, value in given.items() if value}
         self.host = resolve(self._given.get("host", "localhost"), settings)

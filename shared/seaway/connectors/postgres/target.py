@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.column_types import is_native, type_for
 from seaway.connectors.postgres.connection import Connection
 from seaway.errors import TableFault
 from seaway.model.tables import Column, TableSchema
+
+INDEX_PREFIX = "seaway_key_"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class TargetName:
 class TargetColumn:
     full_type: str
     bare_type: str  # Without its length: a cast to varchar(5) would cut a value short, where an assignment refuses it.
+    base_type: str  # In full. For a domain, the type under it.
     generated: bool
     needs_value: bool
 
@@ -35,7 +39,7 @@ class Target:
     oid: int
     kind: str
     columns: dict[str, TargetColumn]
-    unique_keys: list[list[str]]  # Plain ones, which can find a row.
+    unique_keys: list[tuple[list[str], bool]]  # Plain ones, which can find a row, and whether each is immediate.
     constraints: int  # Unique and exclusion indexes of any form.
     primary_key: str | None
     referenced: bool
@@ -46,17 +50,23 @@ class Target:
         return ("" if self.kind == "p" else "ONLY ") + self.name.quoted
 
     def has_index_on(self, key: tuple[str, ...]) -> bool:
-        return any(set(columns) == set(key) for columns in self.unique_keys)
+        return any(set(columns) == set(key) for columns, _ in self.unique_keys)
+
+    def can_arbitrate(self, key: tuple[str, ...]) -> bool:
+        """For ON CONFLICT."""
+        return {immediate for columns, immediate in self.unique_keys if set(columns) == set(key)} == {True}
 
 
 def describe_target(connection: Connection, name: TargetName) -> Target | None:
     found = connection.row(
         f"""SELECT c.oid, c.relkind,
             (SELECT json_agg(json_build_array(attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),
+                    (SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
+                        ELSE format_type(atttypid, atttypmod) END FROM pg_type WHERE oid = atttypid),
                     attgenerated <> '', attnotnull AND NOT atthasdef AND attidentity = '') ORDER BY attnum)
              FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-            (SELECT json_agg((SELECT json_agg(attname) FROM pg_attribute
-                    WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])))
+            (SELECT json_agg(json_build_array((SELECT json_agg(attname) FROM pg_attribute
+                    WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])), indimmediate))
              FROM pg_index
              WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
             (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
@@ -79,25 +89,38 @@ def existing_target(connection: Connection, name: TargetName) -> Target:
     return target
 
 
+def check_columns(target: Target, table: TableSchema) -> None:
+    if missing := [column.name for column in table.carried if column.name not in target.columns]:
+        raise TableFault(
+            f"The target table {target.name} has lost its column {missing[0]}.",
+            "Let only Seaway alter it, and run `seaway resync` on the job.",
+        )
+
+
 def has_rows(connection: Connection, target: Target) -> bool:
     return bool(connection.value(f"SELECT EXISTS (SELECT FROM {target.own_rows})"))
 
 
-def types_on_target(connection: Connection, table: TableSchema) -> dict[str, str]:
-    """Each column's type in the target's own spelling, without its length. Types that it lacks are left out."""
-    spelled = connection.value(
-        f"""SELECT array_agg(coalesce(format_type(to_regtype(spelling), -1), '') ORDER BY place)
-        FROM unnest(ARRAY[{sql.literals(c.native_type for c in table.columns)}]) WITH ORDINALITY t(spelling, place)"""
+def _types(connection: Connection, table: TableSchema) -> dict[str, str]:
+    """By column. A type that the target lacks gives way to text."""
+    spellings = sql.literals(c.native_type if is_native(c) else "text" for c in table.columns)
+    known = connection.value(
+        f"""SELECT array_agg(to_regtype(spelling) IS NOT NULL ORDER BY place)
+        FROM unnest(ARRAY[{spellings}]) WITH ORDINALITY t(spelling, place)"""
     )
-    return {column.name: found for column, found in zip(table.columns, spelled, strict=True) if found}
+    return {c.name: type_for(c) if found else "text" for c, found in zip(table.columns, known, strict=True)}
 
 
 def create(connection: Connection, name: TargetName, table: TableSchema) -> None:
     """Keys are added after the load, which is faster than maintaining them during it."""
     if not connection.value(f"SELECT to_regnamespace({sql.literal(sql.name(name.namespace))})"):
         connection.run(f"CREATE SCHEMA {sql.name(name.namespace)}")
-    known = types_on_target(connection, table)
-    connection.run(f"CREATE TABLE {name.quoted} ({', '.join(_definition(c, known) for c in table.columns)})")
+    types = _types(connection, table)
+    statements = [f"CREATE TABLE {name.quoted} ({', '.join(_definition(c, types) for c in table.columns)})"]
+    comments = {f"COLUMN {name.quoted}.{sql.name(c.name)}": c.comment for c in table.columns}
+    for what, comment in (comments | {f"TABLE {name.quoted}": table.comment}).items():
+        statements += [f"COMMENT ON {what} IS {sql.literal(comment)}"] if comment else []
+    connection.run("; ".join(statements))
 
 
 def empty(connection: Connection, target: Target) -> None:
@@ -106,9 +129,13 @@ def empty(connection: Connection, target: Target) -> None:
 
 def reshape(connection: Connection, target: Target, table: TableSchema, created_columns: list[str]) -> None:
     """Makes an empty table that Seaway created fit the source again. Its grants, and columns of users, stay."""
-    known, wanted = types_on_target(connection, table), {column.name: column for column in table.carried}
+    types, wanted = _types(connection, table), {column.name: column for column in table.carried}
     alter = f"ALTER TABLE {target.name.quoted}"
-    statements = [f"DROP INDEX IF EXISTS {sql.name(target.name.namespace, _key_index(target))}"]
+    indexes = connection.rows(
+        f"""SELECT c.oid::regclass::text FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+        WHERE indrelid = {target.oid} AND starts_with(relname, '{INDEX_PREFIX}')"""
+    )
+    statements = [f"DROP INDEX {index}" for (index,) in indexes]
     if target.primary_key and not target.has_index_on(table.primary_key):
         statements.append(f"{alter} DROP CONSTRAINT {sql.name(target.primary_key)}")
     present = {name: column for name, column in target.columns.items() if name in created_columns or name in wanted}
@@ -118,36 +145,14 @@ def reshape(connection: Connection, target: Target, table: TableSchema, created_
     for column in sorted(table.columns, key=lambda column: column.expression is not None):
         this = f"{alter} ALTER {sql.name(column.name)}"
         if column.name not in kept:
-            statements.append(f"{alter} ADD {_definition(column, known)}")
+            statements.append(f"{alter} ADD {_definition(column, types)}")
             continue
-        if present[column.name].full_type != _type(column, known):
-            statements.append(f"{this} TYPE {_type(column, known)} USING NULL")
+        if present[column.name].full_type != types[column.name]:
+            statements.append(f"{this} TYPE {types[column.name]} USING NULL")
         statements.append(f"{this} {'DROP' if column.nullable else 'SET'} NOT NULL")
     connection.run("; ".join(statements))
 
 
-def add_keys(connection: Connection, target: Target, table: TableSchema) -> None:
-    statements = ["SET LOCAL maintenance_work_mem = '128MB'"]
-    if table.primary_key and not target.primary_key:
-        # With another key, or none, the source may have let the primary key be broken in mid-transaction.
-        deferred = "" if table.key == table.primary_key else " DEFERRABLE INITIALLY DEFERRED"
-        statements.append(
-            f"ALTER TABLE {target.name.quoted} ADD PRIMARY KEY ({sql.names(table.primary_key)}){deferred}"
-        )
-    if table.key and table.key != table.primary_key and not target.has_index_on(table.key):
-        index = sql.name(_key_index(target))
-        statements.append(f"CREATE UNIQUE INDEX {index} ON {target.name.quoted} ({sql.names(table.key)})")
-    connection.run("; ".join(statements))
-
-
-def _key_index(target: Target) -> str:
-    return f"seaway_key_{target.oid}"
-
-
-def _type(column: Column, known: dict[str, str]) -> str:
-    return column.native_type if column.name in known else "text"
-
-
-def _definition(column: Column, known: dict[str, str]) -> str:
+def _definition(column: Column, types: dict[str, str]) -> str:
     generated = f" GENERATED ALWAYS AS ({column.expression}) STORED" if column.expression else ""
-    return f"{sql.name(column.name)} {_type(column, known)}{generated}{'' if column.nullable else ' NOT NULL'}"
+    return f"{sql.name(column.name)} {types[column.name]}{generated}{'' if column.nullable else ' NOT NULL'}"
