@@ -1,6 +1,6 @@
 import pytest
 
-from seaway.errors import BadInput, SeawayError, TableFault
+from seaway.errors import BadInput, FailedAssertion, SeawayError, TableFault
 from tests.support.in_process import run_job
 
 
@@ -173,7 +173,7 @@ def test_catalog_rules_pass_the_table_as_it_is_and_fail_on_any_difference(run):
         "other": "x",
     }
     for name, value in (wrong | {"length": 0, "type": "int", "nullable": True, "default": 1, "comment": ""}).items():
-        with pytest.raises(SeawayError, match=r"Assert failed: db\.t has .*, but catalog_table_rule expects"):
+        with pytest.raises(FailedAssertion, match=r"Assert failed: db\.t has .*, but catalog_table_rule expects"):
             run(DESCRIBED, {"catalog_table_rule": catalog(**{name: value})})
 
 

@@ -127,3 +127,10 @@ def test_check_looks_at_a_database_only_when_told_to(lab, tmp_path):
     file = saved(tmp_path, "job.conf", f"{source} transform {{ Filter {{ include_fields = [nme] }} }} {CONSOLE}")
     assert "columns of Jdbc were not checked" in lab.cli("check", file)
     assert "Did you mean name?" in lab.cli("check", file, "--connect", code=2)
+
+
+def test_a_streaming_job_idles_after_its_fake_rows(lab, tmp_path):
+    file = saved(tmp_path, "stream.conf", f"env {{ job.mode = streaming }} {PEOPLE} {CONSOLE}")
+    lab.cli("run", file, "--detach", "-n", lab.name)
+    status = lab.until(lambda status: [table.rows_copied for table in status.tables] == [2])
+    assert (status.state, status.problems) == (JobState.RUNNING, [])

@@ -37,7 +37,8 @@ class Resolver:
         if isinstance(shape, Scalar):
             self._spend(len(shape.text) + 2, position)
             # A password such as 1.50 or 12e3 is not a number.
-            return shape.text if isinstance(shape.value, float) and CREDENTIAL.search(str(path[-1])) else shape.value
+            is_password = isinstance(shape.value, float) and len(path) <= 3 and CREDENTIAL.search(str(path[-1]))
+            return shape.text if is_password else shape.value
         if len(path) >= MAX_NESTING:
             raise position.too_deep()
         self._spend(4, position)

@@ -82,8 +82,7 @@ class RandomValues:
             return self._random.choice(np.array(template, dtype), count)
         if kind in FLOATS:
             return self._floats(low, high, count, dtype)
-        numbers: _Numbers = self._random.integers(low, high, count, np.dtype(dtype), endpoint=low == high)
-        return numbers
+        return np.asarray(self._random.integers(low, high, count, np.dtype(dtype), endpoint=low == high))
 
     def _floats(self, low: float, high: float, count: int, dtype: str) -> _Numbers:
         share = self._random.random(count)
@@ -109,7 +108,8 @@ class RandomValues:
     def _microseconds(self, count: int) -> _Numbers:
         options = self._options
         minutes = self._pick(options.hours or range(24), count) * 60 + self._pick(options.minutes or range(60), count)
-        return (minutes * 60 + self._pick(options.seconds or range(60), count)) * 1_000_000
+        seconds: _Numbers = minutes * 60 + self._pick(options.seconds or range(60), count)
+        return seconds * 1_000_000
 
     def _pick(self, choices: Sequence[int], count: int) -> _Numbers:
         return self._random.choice(np.array(choices, np.int64), count)
