@@ -8,9 +8,9 @@ from tests.support.tables import BINS
 from tests.support.waiting import wait_for
 
 PUSHED_DOWN = """
-source { Jdbc { url = ${source}, table_path = public.probes } }
+source { Jdbc { url = ${from}, table_path = public.probes } }
 transform { Sql { query = "select due, id as n from probes where id > 1" } }
-sink { Jdbc { url = ${target}, table = public.late } }
+sink { Jdbc { url = ${to}, table = public.late } }
 """
 
 
@@ -26,7 +26,7 @@ def test_filter_and_columns_are_pushed_into_the_source(lab, tmp_path):
     lab.run_file(tmp_path, PUSHED_DOWN)
     assert lab.target.rows("SELECT due::text, n FROM late ORDER BY n") == [("infinity", 2), ("0044-03-15 BC", 3)]
 
-    variables = "-i", f"source={lab.source.url},target={lab.target.url}"
+    variables = "-i", f"from={lab.source.url},to={lab.target.url}"
     drawn = lab.cli("explain", tmp_path / "job.conf", *variables, "--connect")
     stages = r"Logical plan.*sink Jdbc <- \[2\].*Pipeline 1.*columns: due, id.*filter: id > '1'.*COPY bytes straight"
     assert re.search(stages, drawn, re.DOTALL)
@@ -51,12 +51,12 @@ def test_source_is_read_once_for_several_sinks(lab, tmp_path):
     lab.run_file(
         tmp_path,
         """
-        source { Jdbc { url = ${source}, plugin_output = drawn
+        source { Jdbc { url = ${from}, plugin_output = drawn
                         query = "select id, random() as luck from generate_series(1, 500) id" } }
         transform { Sql { plugin_input = drawn, plugin_output = few, query = "select * from t where id <= 100" } }
         sink {
-          Jdbc { plugin_input = drawn, url = ${target}, table = public.every }
-          Jdbc { plugin_input = few, url = ${target}, table = public.few }
+          Jdbc { plugin_input = drawn, url = ${to}, table = public.every }
+          Jdbc { plugin_input = few, url = ${to}, table = public.few }
           LocalFile { plugin_input = drawn, path = public/draws, file_format_type = parquet }
         }""",
     )
@@ -73,11 +73,11 @@ def test_union_fills_one_table_that_is_emptied_once(lab, tmp_path):
         tmp_path,
         """
         source {
-          Jdbc { url = ${source}, table_path = public.bins, plugin_output = stored }
+          Jdbc { url = ${from}, table_path = public.bins, plugin_output = stored }
           FakeSource { plugin_output = made, schema { fields { id = int, tag = string } }
                        rows = [{ kind = INSERT, fields = [3, made] }] }
         }
-        sink { Jdbc { plugin_input = [stored, made], url = ${target}, table = bins, data_save_mode = DROP_DATA } }""",
+        sink { Jdbc { plugin_input = [stored, made], url = ${to}, table = bins, data_save_mode = DROP_DATA } }""",
     )
     assert lab.target.rows("SELECT * FROM bins ORDER BY id") == [(1, "red"), (2, "tan"), (3, "made")]
 
@@ -116,8 +116,9 @@ def test_killed_job_resumes_each_sink_at_its_unfinished_splits(lab, tmp_path):
     job = {"source": [jdbc(lab.source, table_path="bins") | {"split.size": 250}], "sink": [folder]}
     job["sink"].append(jdbc(lab.target, table="heap"))
     with lab.target.gate("heap", "NEW.id = 3900"):
-        lab.client.submit(job | {"env": {"parallelism": 1}}, lab.name)
+        checkpoints = lab.settings.home / "checkpoints" / lab.client.submit(job, lab.name).job_id
         lab.target.held_at_gate()
+        wait_for(lambda: any(checkpoints.rglob("manifest.avro")))
         staged = {file.stat().st_ino: file.stat().st_mtime_ns for file in lake.staged(tmp_path)}
         assert lake.files(tmp_path) == []
         lab.kill("worker")
@@ -146,7 +147,7 @@ def test_slow_sink_outlasts_the_checkpoint_timeout_and_reads_nothing_twice(lab):
 
 def test_corrected_file_is_loaded_by_running_the_job_again(lab, tmp_path):
     job = """source { LocalFile { path = in, file_format_type = csv, schema { fields { id = int, tag = string } } } }
-        sink { Jdbc { url = ${target}, table = public.loaded } }"""
+        sink { Jdbc { url = ${to}, table = public.loaded } }"""
     lab.target.run("CREATE TABLE loaded (id int, tag text)")
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "a.csv").write_text("1,red\n")

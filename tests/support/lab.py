@@ -74,9 +74,9 @@ class Lab:
         return self.client.wait(self.name, TIMEOUT_S)
 
     def run_file(self, folder, text, *arguments, code=0):
-        """Runs a job file, in which `${source}` and `${target}` are the databases' URLs."""
+        """Runs a job file, in which `${from}` and `${to}` are the databases' URLs."""
         (folder / "job.conf").write_text(text)
-        variables = "-i", f"source={self.source.url},target={self.target.url}"
+        variables = "-i", f"from={self.source.url},to={self.target.url}"
         return self.cli("run", "job.conf", "--name", self.name, *variables, *arguments, cwd=folder, code=code)
 
     def start(self, name=None, **job):
