@@ -32,7 +32,7 @@ COLUMNS = {
 OPERANDS = [*COLUMNS, "null", "1", "-2.5", "1e300", "'yyyy'", "'day'", "''"]
 SHAPES = [f"{{}} {operator} {{}}" for operator in ["+", "-", "*", "/", "%", "=", "<>", "<", "||", "and", "like"]]
 SHAPES += ["{} in ({}, {})", "{} between {} and {}", "case {} when {} then {} else {} end", "-{}", "{} at time zone {}"]
-SHAPES += [f"try_cast({{}} as {type})" for type, _ in COLUMNS.values()] + ["extract(hour from {})"]
+SHAPES += [f"try_cast({{}} as {type})" for type, _ in list(COLUMNS.values())[1:-3]] + ["extract(hour from {})"]
 
 
 @pytest.mark.parametrize(

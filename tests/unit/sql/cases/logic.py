@@ -34,7 +34,7 @@ case("a = 9007199254740993.0", "bigint -> boolean", (2**53 + 1, True), (2**53, F
 case("a = 0.1", "decimal(30,25) -> boolean", (D("0.1"), True), (D("0.1000000000000000000000001"), False))
 case("a is null | not a is not null", "array<int> -> boolean", (N, True), ([], False))
 case("a is true", "boolean -> boolean", (True, True), (N, False))
-case("not a", "boolean -> boolean", (True, False), (False, True), (N, True))
+case("not a | a is not true", "boolean -> boolean", (True, False), (False, True), (N, True))
 case("a and b", "boolean boolean -> boolean", (True, True, True), (True, False, False), (N, True, False))
 case("a or b", "boolean boolean -> boolean", (False, True, True), (False, False, False), (N, True, True), (N, N, False))
 case(
