@@ -52,6 +52,16 @@ def resolve(text: str, settings: Settings) -> str:
         ) from None
 
 
+def resolve_within(text: str, settings: Settings) -> str:
+    """For text that has references among other things, such as a URL. A sealed part may hold more of them."""
+    return _REFERENCE.sub(lambda match: _resolve_part(match, settings), text)
+
+
+def _resolve_part(match: re.Match[str], settings: Settings) -> str:
+    text = resolve(match[0], settings)
+    return resolve_within(text, settings) if match[1] == "sealed1" else text
+
+
 def _cipher(settings: Settings) -> AESSIV:
     if key := os.environ.get("SEAWAY_KEY"):
         return _derive(key)

@@ -10,8 +10,27 @@ from seaway.secrets import is_reference, seal
 from seaway.settings import Settings
 from seaway.urls import parse_url, split_credentials, split_user
 
-_SECRET_NAME = re.compile(r"passw(or)?d|pwd|secret|token|credential|(access|private|api)[._-]?key|jaas", re.IGNORECASE)
+_SECRET_WORD = r"passw(?:or)?d|pwd|secret|token|credential|(?:access|private|api)[._-]?key|jaas"
+_SECRET_NAME = re.compile(_SECRET_WORD, re.IGNORECASE)
 _SECRET_PARAMETER = re.compile(r"([?&;]\w*(?:password|pwd)=)([^&]*)", re.IGNORECASE)
+# Their keys are the names of columns, and a column may well be called `password`.
+_KEYED_BY_COLUMN = ("schema", "schema.fields", "fields", "field_mapper", "json_field", "field_type", "specific")
+_SQL = ("query", "custom_sql", "where_condition")
+
+_DRIVER_URL = re.compile(r"\s*jdbc:(?!postgres(ql)?:)\w", re.IGNORECASE)
+_REFERENCE = r"\$\{(?:env|file|sealed1):[^}]+\}"
+_SETTING = rf"\s*(?=[\w.-]{{0,80}}?(?:{_SECRET_WORD}))[\w.-]+\s*="
+# Drivers disagree on what ends a value. Where that is in doubt, the rest of the URL counts as the secret.
+_IN_DRIVER_URL = re.compile(
+    rf"""
+    ^\s*jdbc:oracle:\w+:(?:{_REFERENCE}|[^/@])*/ (.+) (?=@)
+    | [;:]{_SETTING} ( \s*\{{(?:[^}}]|\}}\}})*\}} | (?:{_REFERENCE}|\\.|[^;])* )
+    | [?&]{_SETTING} ( [^&]* )
+    | [,(/]{_SETTING} ( .* )
+    | ^[^/;?]*//(?:{_REFERENCE}|[^:/;?@=\[(])*+: (?!\d+[/;?,][^@]*=) (.+) (?=@)
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 
 
 def seal_job(job: Any, settings: Settings) -> Any:
@@ -22,9 +41,30 @@ def without_secrets(job: Any) -> Any:
     return _replace_secrets(job, lambda _: "")
 
 
+def secrets_in(job: Any) -> list[str]:
+    found: list[str] = []
+
+    def note(secret: str) -> str:
+        found.append(secret)
+        return secret
+
+    _replace_secrets(job, note)
+    return [secret for secret in found if secret]
+
+
+def is_driver_url(text: str) -> bool:
+    """Whether a JDBC driver reads it. Seaway reads PostgreSQL's URLs itself."""
+    return _DRIVER_URL.match(text) is not None
+
+
 def _replace_secrets(value: Any, replace: Callable[[str], str], secret: bool = False) -> Any:
     if isinstance(value, dict):
-        return {k: _replace_secrets(v, replace, secret or _is_secret(k, v)) for k, v in value.items()}
+        return {
+            name: inner
+            if not secret and _is_about_data(name, inner)
+            else _replace_secrets(inner, replace, secret or _is_secret(name, inner))
+            for name, inner in value.items()
+        }
     if isinstance(value, list):
         return [_replace_secrets(item, replace, secret) for item in value]
     if secret and value is not None:
@@ -32,8 +72,12 @@ def _replace_secrets(value: Any, replace: Callable[[str], str], secret: bool = F
     return _replace_in_url(value, replace) if isinstance(value, str) else value
 
 
+def _is_about_data(name: str, value: Any) -> bool:
+    return name in (_KEYED_BY_COLUMN if isinstance(value, dict) else _SQL if isinstance(value, str) else ())
+
+
 def _is_secret(name: str, value: Any) -> bool:
-    if name in ("url", "base-url") and isinstance(value, str):
+    if name in ("url", "base-url") and isinstance(value, str) and not is_driver_url(value):
         try:
             parse_url(_SECRET_PARAMETER.sub("", value))
         except BadInput:  # There is no telling where a password stands in it.
@@ -44,9 +88,17 @@ def _is_secret(name: str, value: Any) -> bool:
 def _replace_in_url(text: str, replace: Callable[[str], str]) -> str:
     if is_reference(text):
         return text
+    if is_driver_url(text):
+        return _IN_DRIVER_URL.sub(lambda match: _replace_as_written(match, replace), text)
     if parts := split_credentials(text.strip()):
         scheme, credentials, address = parts
         user, password = split_user(credentials)
         if password:
             text = f"{scheme}://{user}:{replace(unquote(password))}@{address}"
     return _SECRET_PARAMETER.sub(lambda match: match[1] + replace(unquote(match[2])), text)
+
+
+def _replace_as_written(match: re.Match[str], replace: Callable[[str], str]) -> str:
+    """Quotes and escapes are sealed with the secret, so that its driver gets the very URL that the user wrote."""
+    group = match.lastindex or 0
+    return match.string[match.start() : match.start(group)] + replace(match[group])

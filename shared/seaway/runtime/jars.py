@@ -18,6 +18,11 @@ def spark_kafka_jars(settings: Settings) -> list[Path]:
     return _jars(settings, "spark-kafka", "Spark's Kafka source")
 
 
+def driver_jars(settings: Settings, database: str) -> list[Path]:
+    """Empty unless the lock has a JDBC driver for that database."""
+    return _jars(settings, f"jdbc-{database}", f"the JDBC driver for {database}")
+
+
 def _jars(settings: Settings, wanted_set: str, title: str) -> list[Path]:
     folder = settings.downloads / "jars"
     downloads = []

@@ -1,0 +1,159 @@
+"""The `Jdbc` connector's engine, over py4j."""
+
+import dataclasses
+import functools
+import json
+import threading
+import uuid
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors.exceptions.captured import CapturedException
+from pyspark.sql import DataFrame, SparkSession
+
+from seaway.connectors.jdbc.engine import Described, Facts, Login, Metadata, Read, Row, SqlError, Step
+from seaway.errors import NeedsOperator
+from seaway.model.base import digest
+from seaway.settings import Settings
+
+_MAX_CAUSES = 16
+_SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"
+
+
+class JvmEngine:
+    def __init__(self, session: SparkSession, settings: Settings) -> None:
+        self._context: Any = session.sparkContext
+        self._jvm, self._folder = self._context._jvm, settings.home / "jdbc"
+        self._loading = threading.Lock()
+        self._loader: Any = None
+
+    def connect(self, login: Login) -> "JvmConnection":
+        arguments = self._context._gateway.new_array(self._jvm.java.lang.Object, 1)
+        arguments[0] = _as_json(login)
+        constructor = self._classes().loadClass("seaway.Session").getConstructors()[0]
+        return JvmConnection(_call(login, constructor.newInstance, arguments), login)
+
+    def frame(self, session: SparkSession, read: Read) -> DataFrame:
+        """Spark is told the columns' types. Asked to find them, it would refuse some and round others."""
+        jvm, spark = self._jvm, session._jsparkSession
+        settings = {
+            # All that the URL does is tell Spark how to quote names.
+            "url": "jdbc:mysql:seaway-bridge" if read.quote == "`" else "jdbc:any:seaway-bridge",
+            "driver": "seaway.Bridge",
+            "dbtable": f"({read.sql}) seaway_split",
+            "fetchsize": str(read.fetch_size),
+            "password": _as_json(read.login),
+        }
+        self._classes()
+        options = getattr(jvm, f"{_SPARK_JDBC}.JDBCOptions")(jvm.PythonUtils.toScalaMap(settings))
+        whole = self._context._gateway.new_array(getattr(jvm, "org.apache.spark.Partition"), 1)
+        whole[0] = getattr(jvm, f"{_SPARK_JDBC}.JDBCPartition")(None, 0)
+        columns = ", ".join(f"C{place} {spelling}" for place, spelling in enumerate(read.types))
+        schema = getattr(jvm, "org.apache.spark.sql.types.StructType").fromDDL(columns)
+        no_metrics = jvm.PythonUtils.toScalaMap({})
+        relation = getattr(jvm, f"{_SPARK_JDBC}.JDBCRelation")(schema, whole, options, no_metrics, spark)
+        return DataFrame(spark.baseRelationToDataFrame(relation), session)
+
+    def _classes(self) -> Any:
+        """Also lets this thread's Spark calls find them."""
+        with self._loading:
+            if self._loader is None:
+                jar = self._jar()
+                self._context._jsc.addJar(jar.as_uri())
+                urls = self._context._gateway.new_array(self._jvm.java.net.URL, 1)
+                urls[0] = self._jvm.java.net.URL(jar.as_uri())
+                self._loader = self._jvm.java.net.URLClassLoader(urls, self._thread().getContextClassLoader())
+        self._thread().setContextClassLoader(self._loader)
+        return self._loader
+
+    def _thread(self) -> Any:
+        return self._jvm.java.lang.Thread.currentThread()
+
+    def _jar(self) -> Path:
+        """Compiled by Janino, which Spark brings, so that neither building nor running Seaway needs a JDK."""
+        sources = [path.read_text().split("\n", 1)[1] for path in sorted(Path(__file__).parent.glob("*.java"))]
+        jar = self._folder / f"bridge-{digest(*sources)}.jar"
+        if not jar.exists():
+            lines = [line for source in sources for line in source.splitlines()]
+            lines.sort(key=lambda line: not line.startswith("import "))  # One unit, so all imports go first.
+            compiler = getattr(self._jvm, "org.codehaus.janino.SimpleCompiler")()
+            compiler.cook("\n".join(["package seaway;", *lines]))
+            self._folder.mkdir(parents=True, exist_ok=True)
+            draft = self._folder / f".{uuid.uuid4().hex}"
+            with zipfile.ZipFile(draft, "w") as archive:
+                for name, code in compiler.getBytecodes().items():
+                    archive.writestr(name.replace(".", "/") + ".class", bytes(code))
+            draft.replace(jar)
+        return jar
+
+
+class JvmConnection:
+    def __init__(self, session: Any, login: Login) -> None:
+        self._session, self._call = session, functools.partial(_call, login)
+
+    @functools.cached_property
+    def facts(self) -> Facts:
+        return Facts(**json.loads(self._call(self._session.facts)))
+
+    def query(self, sql: str, *values: str | int, limit: int = 0) -> list[Row]:
+        rows: list[Row] = json.loads(self._call(self._session.query, sql, json.dumps(values), limit))
+        return rows
+
+    def update(self, sql: str, *values: str | int) -> int:
+        return int(self._call(self._session.update, sql, json.dumps(values)))
+
+    def script(self, sql: str, as_update: bool = False) -> None:
+        self._call(self._session.script, sql, as_update)
+
+    def describe(self, sql: str) -> list[Described]:
+        return [Described(*column) for column in json.loads(self._call(self._session.describe, sql))]
+
+    def metadata(self, what: Metadata, catalog: str = "", schema: str = "", table: str = "") -> list[Row]:
+        rows: list[Row] = json.loads(self._call(self._session.metadata, what, catalog or None, schema or None, table))
+        return rows
+
+    def load(self, file: Path, steps: Sequence[Step], as_text: bool) -> None:
+        self._call(self._session.loader(as_text).load, str(file), json.dumps(list(map(dataclasses.asdict, steps))))
+
+    def begin(self) -> None:
+        self._call(self._session.begin)
+
+    def commit(self) -> None:
+        self._call(self._session.commit)
+
+    def close(self) -> None:
+        self._call(self._session.close)
+
+
+def sql_error(error: Exception, login: Login) -> SqlError | None:
+    """The outermost SQLException among the causes."""
+    for cause in _causes(error):
+        if "getSQLState" in dir(cause):
+            return SqlError(login.hiding(str(cause.getMessage())), cause.getSQLState() or "")
+    return None
+
+
+def _causes(error: Exception) -> list[Any]:
+    cause = error._origin if isinstance(error, CapturedException) else getattr(error, "java_exception", None)
+    causes: list[Any] = []
+    while cause is not None and len(causes) < _MAX_CAUSES:
+        causes.append(cause)
+        cause = cause.getCause()
+    return causes
+
+
+def _call(login: Login, method: Any, *arguments: object) -> Any:
+    try:
+        return method(*arguments)
+    except (Py4JJavaError, CapturedException) as error:
+        if found := sql_error(error, login):
+            raise found from None
+        cause = login.hiding(str(_causes(error)[-1].toString()))
+        raise NeedsOperator(f"The JDBC driver {login.driver} failed: {cause}.", "Try another version of it.") from None
+
+
+def _as_json(login: Login) -> str:
+    return json.dumps(dataclasses.asdict(login))

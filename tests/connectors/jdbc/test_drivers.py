@@ -1,0 +1,72 @@
+"""Where drivers come from, and what becomes of passwords."""
+
+import shutil
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pyspark
+import pytest
+
+from seaway.errors import BadInput, SeawayError
+from seaway.jobs.sealing import seal_job
+from seaway.runtime.jars import driver_jars
+from tests.connectors.jdbc.databases import H2, fake, read, sync
+
+DERBY = "org.apache.derby.jdbc.EmbeddedDriver"
+DERBY_JARS = sorted(Path(pyspark.__file__).with_name("jars").glob("derby*.jar"))
+
+
+def test_any_driver_works_once_its_jars_are_in_lib(engine, settings, tmp_path):
+    derby = {"plugin_name": "Jdbc", "url": f"jdbc:derby:{tmp_path}/derby;create=true", "driver": DERBY}
+    fields = {"id": "int", "name": "string", "price": "decimal(9,2)", "born": "date", "seen": "timestamp"}
+    rows = [[n, f"n{n}", "1.25", "2024-01-31", "2024-01-31 10:15:00.123456"] for n in (1, 2, 3)] + [[4, *[None] * 4]]
+    with pytest.raises(BadInput, match=rf"No jar holds .*{settings.home}/lib"):
+        sync(settings, fake(fields, rows), derby)
+    (settings.home / "lib").mkdir(parents=True)
+    for jar in DERBY_JARS:
+        shutil.copy(jar, settings.home / "lib")
+    H2(None, settings, derby["url"], driver=DERBY).run(
+        "CREATE TABLE t(id INT PRIMARY KEY, name VARCHAR(9), price DECIMAL(9, 2), born DATE, seen TIMESTAMP)"
+    )
+    for _ in range(2):
+        sync(settings, fake(fields, rows), derby | {"primary_keys": "id"})
+    same = Decimal("1.25"), date(2024, 1, 31), datetime(2024, 1, 31, 10, 15, 0, 123456)
+    found = read(settings, derby | {"table_path": "app.t", "split.size": 2})
+    assert found == [*((n, f"n{n}", *same) for n in (1, 2, 3)), (4, *[None] * 4)]
+
+
+def test_each_job_gets_the_very_jar_that_it_names(engine, settings, tmp_path):
+    for name in ("one", "two"):
+        shutil.copy(driver_jars(settings, "h2")[0], tmp_path / f"{name} h2.jar")
+        with zipfile.ZipFile(tmp_path / f"{name} h2.jar", "a") as jar:
+            jar.writestr("edition.txt", name)
+    source = {
+        "plugin_name": "Jdbc",
+        "url": "jdbc:h2:mem:",
+        "query": "SELECT FILE_READ('classpath:edition.txt', NULL) e",
+    }
+    for name in ("one", "two"):
+        assert read(settings, source | {"jars": (tmp_path / f"{name} h2.jar").as_uri()}) == [(name,)]
+    with pytest.raises(BadInput, match=r"Both .* hold org\.h2\.Driver"):
+        read(settings, source | {"jars": f"{tmp_path}/one h2.jar;{tmp_path}/two h2.jar"})
+
+
+def test_relative_paths_start_at_the_jobs_folder(settings, sqlite, tmp_path):
+    sqlite.run("CREATE TABLE t(n INT); INSERT INTO t VALUES (1)")
+    shutil.copy(driver_jars(settings, "h2")[0], tmp_path / "h2.jar")
+    source, sink = sqlite.block(url="jdbc:sqlite:lite.db"), sqlite.block(url="jdbc:h2:./new/h2")
+    sync(settings, source, sink, **{"job.folder": str(tmp_path), "jars": "h2.jar"})
+    assert H2(tmp_path / "new/h2", settings).texts("SELECT n FROM t") == [("1",)]
+
+
+def test_a_sealed_password_logs_in_and_no_error_repeats_one(engine, settings, tmp_path):
+    url = f"jdbc:h2:{tmp_path}/h2;USER=app;PASSWORD=hun%40ter2;MODE=MySQL"
+    H2(None, settings, url).run("CREATE TABLE t(n INT); INSERT INTO t VALUES (1)")
+    source = {"plugin_name": "Jdbc", "url": url, "table_path": "t"}
+    assert read(settings, seal_job(source, settings)) == [(1,)]
+    for wrong, message in ((url.replace("ter2", "ter3"), "Wrong user name"), (f"{url};ODD", "URL format error")):
+        with pytest.raises(SeawayError, match=message) as raised:
+            read(settings, seal_job(source | {"url": wrong}, settings))
+        assert "hun" not in str(raised.value)
