@@ -5,7 +5,8 @@ from decimal import Decimal
 from seaway.model.public import JobState
 
 ORDERS = """
-    CREATE TABLE orders (id int PRIMARY KEY, buyer text, price numeric, quantity int, placed date, tags text, token uuid);
+    CREATE TABLE orders (id int PRIMARY KEY, buyer text, price numeric, quantity int, placed date,
+        tags text, token uuid);
     INSERT INTO orders VALUES
         (1, 'Weiß', 10.5, 3, '2024-01-31', 'new,gift', '00000000-0000-0000-0000-0000000000ff'),
         (2, NULL, 7, 0, NULL, NULL, NULL),

@@ -234,6 +234,7 @@ def test_long_and_deep_queries_work_up_to_the_limits():
     assert values_of(" or ".join(f"a = {n}" for n in range(2000)), **rows) == [True, False]
     assert values_of(f"a in ({', '.join(map(str, range(2, 9000)))})", **rows) == [False, True]
     assert values_of(" + ".join("a" * 199), **rows) == [199, 995_000]
+    assert values_of(" + ".join("1" * 199), **rows) == [199, 199]
     assert values_of("a" + " * 1.0 / 1" * 99, **rows) == [1.0, 5000.0]
     assert values_of("nullif(" * 50 + "a" + ", 1)" * 50, **rows) == [None, 5000]
 
