@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from seaway.errors import BadInput
 from seaway.model.public import JobState
 from seaway.runtime.jars import driver_jars
 from seaway.runtime.java import java_home
@@ -37,6 +36,13 @@ def finish(lab, source, sink):
     return sum(table.rows_copied for table in status.tables)
 
 
+def refusal(lab, source, sink):
+    [problem] = lab.run(source, sink).problems
+    lab.client.delete(lab.name)
+    wait_for(lambda: not lab.client.jobs())
+    return str(problem)
+
+
 def test_rows_go_through_h2_and_back_and_its_password_is_kept_nowhere(lab, source, target, tmp_path):
     source.run(ORDERS.format(count=100))
     url = f"jdbc:h2:{tmp_path}/h2;USER=app;PASSWORD=swordfish"
@@ -59,12 +65,11 @@ def test_rows_go_through_h2_and_back_and_its_password_is_kept_nowhere(lab, sourc
 
 def test_mistakes_name_their_cause_and_a_refused_load_goes_on_once_corrected(lab, source, target):
     source.run(ORDERS.format(count=10))
-    with pytest.raises(BadInput, match=r"No jar holds the JDBC driver com\.example\.Driver.*lib"):
-        lab.run(source.block(driver="com.example.Driver"), target.block())
+    assert f"jar into {lab.settings.home}/lib" in refusal(
+        lab, source.block(driver="com.example.Driver"), target.block()
+    )
     overflow = source.block(query="SELECT id FROM orders WHERE abs(-9223372036854775807 - id) > 0")
-    assert "integer overflow" in str(lab.run(overflow, target.block(table="other")).problems[0])
-    lab.client.delete(lab.name)
-    wait_for(lambda: not lab.client.jobs())
+    assert "integer overflow" in refusal(lab, overflow, target.block(table="other"))
     target.run("""
         CREATE TABLE orders(id INT, name TEXT, price DECIMAL(10, 2), placed DATETIME, picture BLOB);
         CREATE TRIGGER picky BEFORE INSERT ON orders WHEN new.id = 7 BEGIN SELECT RAISE(ABORT, 'not seven'); END""")

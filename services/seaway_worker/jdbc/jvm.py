@@ -26,7 +26,8 @@ _SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"
 class JvmEngine:
     def __init__(self, session: SparkSession, settings: Settings) -> None:
         self._context: Any = session.sparkContext
-        self._jvm, self._folder = self._context._jvm, settings.home / "jdbc"
+        self._jvm: Any = self._context._jvm
+        self._folder = settings.home / "jdbc"
         self._loading = threading.Lock()
         self._loader: Any = None
 

@@ -146,6 +146,6 @@ def test_a_resync_replaces_the_jobs_own_rows_and_never_anothers(settings, sqlite
         first.sink.commit(first.writer, generation, first.finish(first.stage(0, (generation, "", ""))))
     second = Pipeline(settings, sqlite, follows=True)
     second.sink.commit(second.writer, 1, second.finish(second.stage(0, (3, "", ""))))
-    with pytest.raises(TableFault, match="rows that this job did not write"):
+    with pytest.raises(TableFault, match="rows that this sink did not write"):
         second.sink.prepare(second.writer, second.table, 2)
     assert sqlite.rows(ALL) == [(2, "", ""), (3, "", "")]

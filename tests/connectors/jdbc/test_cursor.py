@@ -55,3 +55,13 @@ def test_a_cursor_belongs_to_its_job_and_ends_with_the_targets_rows(settings, sq
     counts.append(sync(settings, source, h2.block(data_save_mode="DROP_DATA"), name="a").rows)
     assert counts == [3, 1, 3, 3]
     assert h2.texts("SELECT id FROM t ORDER BY id") == [("1",), ("2",), ("3",)]
+
+
+def test_emptying_a_table_ends_the_cursor_of_every_job_that_feeds_it(settings, sqlite, copy):
+    sqlite.run("CREATE TABLE a(id INT); CREATE TABLE b(id INT); INSERT INTO a VALUES (1); INSERT INTO b VALUES (2)")
+    for empties in (False, True, False):
+        for name in "ab":
+            sync(settings, sqlite.block(table_path=name, cursor_column="id"), copy.block(table="visits"), name=name)
+        assert copy.rows(VISITS) == [(1,), (2,)]
+        if empties:
+            copy.run("DELETE FROM visits")

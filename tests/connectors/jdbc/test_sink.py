@@ -4,6 +4,7 @@ import pytest
 
 from seaway.errors import BadInput, TableFault
 from tests.connectors.jdbc.databases import fake, sync
+from tests.support.in_process import run_job
 
 PEOPLE = {"id": "int", "name": "string"}
 KEYED = {"primaryKey": {"name": "pk", "columnNames": ["id"]}}
@@ -166,3 +167,11 @@ def test_a_created_table_is_named_as_asked_and_has_the_sources_keys(settings, h2
     assert h2.texts('SELECT * FROM "{}"."{}"'.format(*name)) == [("1", "second")]
     keyed = "SELECT column_name FROM information_schema.key_column_usage WHERE table_name = '{}' ORDER BY 1"
     assert [column for (column,) in h2.texts(keyed.format(name[1]))] == columns
+
+
+@pytest.mark.parametrize("mode", [{"data_save_mode": "DROP_DATA"}, {"schema_save_mode": "RECREATE_SCHEMA"}])
+def test_two_sinks_of_a_job_do_not_drop_each_others_rows(settings, sqlite, mode):
+    sqlite.run("CREATE TABLE t(id INT, name TEXT); INSERT INTO t VALUES (0, 'old')")
+    sources = [fake(PEOPLE, [[number, name]]) | {"plugin_output": name} for number, name in enumerate("ab", 1)]
+    run_job({"source": sources, "sink": [sqlite.block(plugin_input=name, **mode) for name in "ab"]}, settings)
+    assert sqlite.rows(ALL) == [(1, "a"), (2, "b")]

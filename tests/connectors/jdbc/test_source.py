@@ -23,13 +23,14 @@ def tables_of(settings, source):
 
 def test_values_leave_h2_exactly(settings, h2):
     h2.run("""
-        CREATE TABLE t(b BOOLEAN, i8 TINYINT, i16 SMALLINT, i64 BIGINT, f REAL, d DOUBLE, n DECIMAL(38, 20), s VARCHAR,
+        CREATE TABLE t(b BOOLEAN, i8 TINYINT, i16 SMALLINT, i64 BIGINT, f REAL, d FLOAT, n DECIMAL(38, 20), s VARCHAR,
             old DATE, t TIME(9), gap TIMESTAMP, early TIMESTAMP, z TIMESTAMP WITH TIME ZONE, bin VARBINARY, u UUID,
             j JSON, big NUMERIC(60, 10), c CLOB, bl BLOB, e ENUM('x', 'y'), iv INTERVAL DAY, a INT ARRAY);
         INSERT INTO t VALUES (TRUE, -128, -32768, 9223372036854775807, 1.5, 0.30000000000000004,
             123456789012345678.00000000000000000001, 'é😀''', '1582-10-10', '23:59:59.123456', '2024-03-10 02:30:00',
             '0001-01-01 00:00:00.000001', '2024-01-31 10:15:00.5+05:30', X'00ff',
-            '123e4567-e89b-12d3-a456-426614174000', JSON '{"a":1}', 1e45, 'long', X'01', 'y', INTERVAL '2' DAY, ARRAY[1, 2]);
+            '123e4567-e89b-12d3-a456-426614174000', JSON '{"a":1}', 1e45, 'long', X'01', 'y',
+            INTERVAL '2' DAY, ARRAY[1, 2]);
         INSERT INTO t(b) VALUES (NULL)""")
     assert read(settings, h2.block(table_path="t")) == [
         (

@@ -19,8 +19,9 @@ def loaded_entry(table: TableSchema) -> str:
 
 
 def load_replaces(options: DriverSinkOptions, table: TableSchema, ledger: Ledger) -> bool:
-    """A resync replaces the pipeline's own earlier load."""
-    return options.data_save_mode == "DROP_DATA" or ledger.number(loaded_entry(table)) == ALONE
+    """A resync replaces the pipeline's own earlier load. No load replaces that of another sink of its job."""
+    entry = loaded_entry(table)
+    return (options.data_save_mode == "DROP_DATA" or ledger.number(entry) == ALONE) and not ledger.sibling_has(entry)
 
 
 def check_may_create(options: DriverSinkOptions, name: object) -> None:
@@ -43,29 +44,31 @@ def check_not_read(options: DriverSinkOptions, target: Target, identity: str, or
         )
 
 
-def admit(options: DriverSinkOptions, target: Target, loaded: int | None) -> None:
+def admit(options: DriverSinkOptions, target: Target, ledger: Ledger | None) -> None:
     """Changes nothing."""
     if not target.exists:
         check_may_create(options, target.name)
     elif options.schema_save_mode != "RECREATE_SCHEMA":
         if options.data_save_mode != "CUSTOM_PROCESSING":
             target.shape()
-        if options.data_save_mode == "ERROR_WHEN_DATA_EXISTS" and loaded is None and target.has_rows():
+        entry = loaded_entry(target.table)
+        own_rows = ledger is not None and (ledger.number(entry) is not None or ledger.sibling_has(entry))
+        if options.data_save_mode == "ERROR_WHEN_DATA_EXISTS" and not own_rows and target.has_rows():
             raise BadInput(f"The target table {target.name} already holds rows.", "Empty it, or change data_save_mode.")
 
 
 def move_in(options: DriverSinkOptions, target: Target, ledger: Ledger) -> None:
     """Repeatable. DROP_DATA waits for the load's transaction, so that a failed job leaves the old rows."""
     table, connection = target.table, target.catalog.connection
-    loaded = ledger.number(loaded_entry(table))
-    admit(options, target, loaded)
-    if target.exists and options.schema_save_mode == "RECREATE_SCHEMA":
+    loaded, shared = ledger.number(loaded_entry(table)), ledger.sibling_has(loaded_entry(table))
+    admit(options, target, ledger)
+    if target.exists and options.schema_save_mode == "RECREATE_SCHEMA" and not shared:
         target.drop()
     if not target.exists and options.schema_save_mode != "IGNORE":
         target.create()
-    if loaded == AMONG_OTHERS and target.has_rows():
+    if (loaded == AMONG_OTHERS or (loaded == ALONE and shared)) and target.has_rows():
         raise BadInput(
-            f"{target.name} cannot be copied again, because it also holds rows that this job did not write.",
+            f"{target.name} cannot be copied again, because it also holds rows that this sink did not write.",
             "Empty it, and run `seaway resync` on the job.",
         )
     if options.data_save_mode == "CUSTOM_PROCESSING" and ledger.number(entry := f"custom {table.id}") is None:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, PrivateAttr
@@ -46,7 +46,7 @@ class DatabaseOptions(Options):
 
     _folder: str = PrivateAttr("")
 
-    ignored = ("connection_check_timeout_sec", "compatible_mode", "dialect", "krb5_path")
+    ignored: ClassVar[tuple[str, ...]] = ("connection_check_timeout_sec", "compatible_mode", "dialect", "krb5_path")
     unsupported = ("use_kerberos",)
 
     def model_post_init(self, context: Any) -> None:
@@ -57,7 +57,9 @@ class Database:
     def __init__(self, options: DatabaseOptions, settings: Settings, role: str) -> None:
         """`role` is "source" or "target", for messages."""
         self._options, self._settings, self.role = options, settings, role
-        self.location = locate(without_secrets(resolve(options.url, settings)), options._folder)
+        # Passwords go first, since only a worker need be able to resolve them; then those that references brought.
+        url = without_secrets(resolve_within(without_secrets(options.url), settings))
+        self.location = locate(url, options._folder)
         self.dialect = dialect_for(self.location.scheme)
         self._driver = options.driver.strip() or drivers.PINNED.get(self.location.scheme, "")
         if not self._driver:

@@ -8,6 +8,7 @@ from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 
 TABLE = "_seaway_ledger_v1"
+_NO_JOB = "-"  # Keeps a cursor from going with its run. Its `run_key` names the target table instead.
 
 
 class Ledger:
@@ -48,28 +49,37 @@ class Ledger:
         rows = self._connection.query(f"SELECT serial_no FROM {self._table} WHERE entry_key = ?", self._key(what))
         return int(rows[0][0] or 0) if rows else None
 
+    def sibling_has(self, what: str) -> bool:
+        """Whether another sink of the same run has recorded this."""
+        select = f"SELECT 1 FROM {self._table} WHERE run_key = ? AND entry_key LIKE ? AND entry_key <> ?"
+        return bool(self._connection.query(select, self._run, f"% {what}", self._key(what)))
+
     def record(self, what: str, number: int) -> None:
         self._delete(self._key(what))
-        self._insert(self._key(what), self._job, number, "-")
+        self._insert(self._key(what), self._job, self._run, number, "-")
 
     def cursor(self, table: TableSchema) -> str | None:
         rows = self._connection.query(f"SELECT note FROM {self._table} WHERE entry_key = ?", self._cursor_key(table))
         return rows[0][0] if rows else None
 
-    def store_cursor(self, table: TableSchema, cursor: str) -> None:
+    def store_cursor(self, table: TableSchema, target: str, cursor: str) -> None:
         self._delete(self._cursor_key(table))
         if cursor:
-            self._insert(self._cursor_key(table), "-", 0, cursor)
+            self._insert(self._cursor_key(table), _NO_JOB, digest(target), 0, cursor)
+
+    def forget_cursors(self, target: str) -> None:
+        """Those of every job, when the table's rows are gone."""
+        self._connection.update(f"DELETE FROM {self._table} WHERE job_key = ? AND run_key = ?", _NO_JOB, digest(target))
 
     def _key(self, what: str) -> str:
         return f"{self._writer.pipeline} {what}"
 
     def _cursor_key(self, table: TableSchema) -> str:
-        sink = self._writer.pipeline.rpartition("-")[2].partition(".")[2]
+        sink = self._writer.pipeline.rpartition("-")[2]
         return f"cursor {digest(self._writer.job_name, self._writer.endpoint, sink, table.id)}"
 
     def _delete(self, key: str) -> None:
         self._connection.update(f"DELETE FROM {self._table} WHERE entry_key = ?", key)
 
-    def _insert(self, key: str, job: str, number: int, note: str) -> None:
-        self._connection.update(f"INSERT INTO {self._table} VALUES (?, ?, ?, ?, ?)", key, job, self._run, number, note)
+    def _insert(self, key: str, job: str, run: str, number: int, note: str) -> None:
+        self._connection.update(f"INSERT INTO {self._table} VALUES (?, ?, ?, ?, ?)", key, job, run, number, note)

@@ -78,7 +78,7 @@ class Stage:
         with file_errors():
             durable_files.write_atomically(self._folder / _COMMITTED, str(checkpoint).encode())
             for order in (Path(file.staged) for file in files if Path(file.staged).exists()):
-                for path in (*Order.model_validate_json(order.read_bytes()).files, order):
+                for path in (*Order.model_validate_json(order.read_bytes()).files, str(order)):
                     Path(path).unlink(missing_ok=True)
 
     def clear_unlisted(self, keep: Collection[StagedFile]) -> None:

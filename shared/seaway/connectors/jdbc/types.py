@@ -16,7 +16,7 @@ _KINDS = {16: Kind.BOOLEAN, _BIT: Kind.BOOLEAN, -6: Kind.INT8, 5: Kind.INT16, 4:
 _KINDS |= {7: Kind.FLOAT32, 100: Kind.FLOAT32, 6: Kind.FLOAT64, 8: Kind.FLOAT64, 101: Kind.FLOAT64}
 _KINDS |= {91: Kind.DATE, 92: Kind.TIME, 93: Kind.TIMESTAMP, 2014: Kind.INSTANT, -155: Kind.INSTANT}
 _KINDS |= dict.fromkeys((-2, -3, -4, 2004), Kind.BYTES)
-_KINDS_BY_NAME = {"UUID": Kind.TEXT, "YEAR": Kind.TEXT, "REAL": Kind.FLOAT32}
+_MISREPORTED = ("UUID", "YEAR")  # As bytes, and as a date.
 _WIDER = dict(zip(INTEGERS, ("smallint", "int", "bigint", "decimal(20,0)"), strict=True))
 _MAX_LENGTH = 4000  # Beyond this, a length is more likely the driver's word for "any".
 # These take no parameters, so a created table can have them as they are.
@@ -39,10 +39,11 @@ _SQLITE_KINDS = (
 def column_from(described: Described, dialect: Dialect) -> Column:
     """A type that Seaway lacks is read as the driver's text for it."""
     name, precision, scale = described.type_name.upper(), described.precision, described.scale
-    kind = _KINDS.get(described.jdbc_type, Kind.TEXT)
-    kind = _KINDS_BY_NAME.get(name, kind) if name != "REAL" or described.jdbc_type != 8 else kind
+    kind = Kind.TEXT if name in _MISREPORTED else _KINDS.get(described.jdbc_type, Kind.TEXT)
     column = Column(name=described.name, type=str(kind), dialect=dialect.name)
     column = column.but(native_type=name if name in _KEPT_TYPES else "")
+    if dialect.name == "h2" and name in ("REAL", "DOUBLE PRECISION"):  # Either may be reported as FLOAT.
+        return column.but(type=str(Kind.FLOAT32 if name == "REAL" else Kind.FLOAT64))
     if described.jdbc_type in _DECIMALS:
         if 0 <= scale <= precision <= MAX_DECIMAL_DIGITS and precision and name not in ("DECFLOAT", "FLOAT"):
             return column.but(type=f"decimal({precision},{scale})")
@@ -69,7 +70,8 @@ def declared_in_sqlite(described: Described) -> Column | None:
     if name in ("DECIMAL", "NUMERIC") and precision and 0 <= scale <= precision <= MAX_DECIMAL_DIGITS:
         return column.but(type=f"decimal({precision},{scale})", native_type=f"{name}({precision},{scale})")
     kind = next((kind for pattern, kind in _SQLITE_KINDS if re.search(pattern, name)), None)
-    return kind and column.but(type=str(kind), native_type=name if re.fullmatch(r"[A-Z0-9 ]+", name) else "")
+    native_type = name if re.fullmatch(r"[A-Z0-9 ]+", name) else ""
+    return column.but(type=str(kind), native_type=native_type) if kind else None
 
 
 def stored_kind(column: Column) -> Kind:
