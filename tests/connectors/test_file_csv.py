@@ -75,7 +75,7 @@ def test_windows_1252_is_guessed_aloud_and_only_without_a_schema(read):
 def test_a_header_is_matched_by_name_whatever_its_order_and_case(read):
     contents = "Extra,Full Name,ID\nx,Bo,2\n"
     assert read(contents, {"id": "int", "full_name": "string"}, csv_use_header_line=True).rows == [(2, "Bo")]
-    with pytest.raises(TableFault, match="no column 'full_nam'. Fix: Did you mean Full Name"):
+    with pytest.raises(TableFault, match=r"no column 'full_nam'. Fix: Did you mean Full Name"):
         read(contents, {"id": "int", "full_nam": "string"}, csv_use_header_line=True)
 
 
@@ -91,6 +91,17 @@ def test_a_file_without_a_header_keeps_its_first_row(read):
     found = read("1,a\n2,b\n")
     assert (list(found.types), found.rows) == (["column_1", "column_2"], [(1, "a"), (2, "b")])
     assert found.noted("csv_use_header_line")
+
+
+def test_years_can_be_a_header(read):
+    found = read("country,2029,2030\nPeru,1,2\n")
+    assert (list(found.types), found.rows) == (["country", "2029", "2030"], [("Peru", 1, 2)])
+
+
+def test_a_thousand_with_a_point_is_not_read_as_one(read):
+    with pytest.raises(TableFault, match="decimal_comma"):
+        read("1.000\n", {"n": "int"})
+    assert read("1.000\n", {"n": "int"}, decimal_comma=True).rows == [(1000,)]
 
 
 def test_unnamed_and_repeated_columns_get_names(read):
@@ -109,6 +120,7 @@ def test_unnamed_and_repeated_columns_get_names(read):
         (["13/01/2030", "01/13/2030"], "day or the month first"),
         (["31/01/30", "01/02/30"], "two digits"),
         (["1,234", "5,678"], "decimal_comma"),
+        (["1", "2", "Total"], "among its numbers or dates is 'Total'"),
         (["2030-02-30", "2030-01-01"], None),
         (["2030-01-01 00:00:00.123456789"], None),
     ],
