@@ -93,6 +93,12 @@ def test_a_file_without_a_header_keeps_its_first_row(read):
     assert found.noted("csv_use_header_line")
 
 
+def test_a_short_header_is_not_lost_as_a_title(read):
+    with pytest.raises(TableFault, match=r"line 2: the record '1,5' has 2 field"):
+        read("amount\n1,5\n2,5\n")
+    assert read("name,\nBo,X\nAl,Y\n", skip_header_row_number=0).rows == [("Bo", "X"), ("Al", "Y")]
+
+
 def test_years_can_be_a_header(read):
     found = read("country,2029,2030\nPeru,1,2\n")
     assert (list(found.types), found.rows) == (["country", "2029", "2030"], [("Peru", 1, 2)])

@@ -118,13 +118,14 @@ def test_excel_cells_are_never_formulas(settings, out):
     ("value", "file_format", "options", "says"),
     [
         ("a\nb", "text", {}, "cannot escape a delimiter"),
+        ("a|", "text", {"field_delimiter": "||"}, "cannot escape a delimiter"),
         ("a,b", "csv", {"csv_string_quote_mode": "NONE"}, "needs quotes"),
         ("你", "csv", {"encoding": "latin1"}, "has no '你'"),
         ("\x01", "xml", {}, "XML forbids"),
         ("x" * 40_000, "excel", {}, "32,767 characters"),
         ("x" * 300, "csv", {"partition_by": ["v"]}, "too long"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_value_that_the_format_cannot_hold_publishes_nothing(settings, out, value, file_format, options, says):
     with pytest.raises(TableFault, match=says):
