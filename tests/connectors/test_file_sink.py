@@ -1,6 +1,7 @@
 """The LocalFile sink."""
 
 import csv
+import dataclasses
 import datetime
 import gzip
 import json
@@ -8,17 +9,20 @@ import re
 import zipfile
 from xml.etree import ElementTree
 
+import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from seaway.changes.batch import ChangeBatch
 from seaway.connectors.localfile import staging
 from seaway.connectors.localfile.sink import LocalFileSink
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Writer
 from seaway.errors import BadInput, TableFault
 from seaway.model.progress import Split, TableState
+from seaway.model.tables import Column
 from seaway.rows.arrow_types import data_type_of, table_from_arrow
 from tests.support.files import EVERY_TYPE, Read, block, tuples, visible, write
 from tests.support.in_process import run_job
@@ -297,3 +301,35 @@ def test_columns_may_come_as_text_in_one_batch_and_typed_in_the_next(settings, o
 def test_options_that_cannot_work_are_refused(settings, out, options, says):
     with pytest.raises(BadInput, match=says):
         write(settings, PAIRS, block(out, "csv") | options)
+
+
+def test_a_batch_job_writes_rows_without_their_kinds(settings, out):
+    rows = [{"kind": "INSERT", "fields": [1]}, {"kind": "DELETE", "fields": [2]}]
+    source = {"plugin_name": "FakeSource", "schema": {"fields": {"id": "int"}}, "rows": rows}
+    run_job({"source": [source], "sink": [block(out, "json")]}, settings)
+    assert contents(out) == [b'{"id":1}\n{"id":2}\n']
+
+
+def test_an_unbounded_number_is_written_as_its_exact_text(settings, out):
+    load = Load(settings, out, "a-1", file_format_type="parquet")
+    load.table = load.table.but(columns=(Column(name="n", type="decimal(38,18)", unbounded=True),))
+    load.run(pa.table({"n": ["9" * 50, "NaN"]}))
+    assert tuples(pq.read_table(out)) == [("9" * 50,), ("NaN",)]
+
+
+def test_a_stream_of_inserts_gives_plain_rows_and_none_of_a_refused_batch(settings, out):
+    def inserts(*names):
+        numbers = np.arange(len(names))
+        after = {"id": pa.array(numbers), "name": pa.array(names)}
+        return ChangeBatch(np.zeros(len(names), np.uint8), numbers, numbers, numbers, numbers, {}, after, {})
+
+    load = Load(settings, out, "a-1", file_format_type="text", field_delimiter=",")
+    writer, state = dataclasses.replace(load.writer, follows=True), TableState(generation=1)
+    with load.sink.open_changes(writer, None, 1) as changes:
+        changes.write(load.table, state, inserts("a"))
+        changes.write(load.table, state, inserts("b"))
+        with pytest.raises(TableFault, match="cannot escape a delimiter"):
+            changes.write(load.table, state, inserts("c", "d,e"))
+        files = changes.finish(None, {}).files
+    load.sink.commit(writer, 1, files)
+    assert contents(out) == [b"0,a\n0,b\n"]

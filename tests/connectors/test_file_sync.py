@@ -48,6 +48,8 @@ def test_a_file_that_the_same_sync_did_not_leave_is_never_overwritten(sync, tmp_
         sync("in/a.b.csv", "x.csv")
     with pytest.raises(BadInput, match="but it reads"):
         sync("x.csv", "x.csv")
+    with pytest.raises(BadInput, match="but it reads"):
+        sync("in", "in/lake")
     assert (tmp_path / "x.csv").read_text() == "edited"
 
 

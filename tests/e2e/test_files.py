@@ -60,7 +60,7 @@ def test_a_bad_record_fails_the_job_by_file_and_line_or_is_set_aside(lab, tmp_pa
     assert [json.loads(file.read_text())["record"] for file in (tmp_path / "bad").iterdir()] == ["x,b"]
 
 
-def test_an_archive_that_expands_too_far_is_refused_before_the_job_starts(lab, tmp_path):
+def test_an_archive_that_expands_too_far_is_refused_as_bad_input(lab, tmp_path):
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", b"0\n" * (35 << 20))
     assert "500 times its size" in lab.cli("sync", tmp_path / "bomb.zip", tmp_path / "lake", code=2)
