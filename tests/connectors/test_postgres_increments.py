@@ -17,12 +17,13 @@ class Visits:
     def __init__(self, server, settings, upserts):
         self.source, self.target, self.settings, self.upserts = Database(server), Database(server), settings, upserts
         self.source.run("CREATE TABLE visits (id int PRIMARY KEY, at timestamptz DEFAULT now(), n int)")
+        self.reader = self.source.url
 
     def add(self, *values):
         self.source.run(*(f"INSERT INTO visits VALUES ({value})" for value in values))
 
     def sync(self, name="job", **options):
-        source = jdbc(self.source, **{"table_path": "visits", "cursor_column": "at"} | options)
+        source = jdbc(self.source, **{"url": self.reader, "table_path": "visits", "cursor_column": "at"} | options)
         return run(self.settings, source, jdbc(self.target, table="visits", create_index=self.upserts), name)
 
     def assert_same(self):
@@ -47,6 +48,7 @@ def test_each_run_reads_only_new_rows_with_ties_and_nulls(visits):
 
 @pytest.mark.parametrize("writes_first", [True, False])
 def test_row_that_commits_late_is_read_once(visits, writes_first):
+    visits.reader = visits.source.new_user("IN ROLE pg_read_all_data")[1]
     with visits.source.session() as late:
         late.execute("BEGIN; SAVEPOINT inside; " + ("INSERT INTO visits VALUES (1)" if writes_first else "SELECT 1"))
         visits.add(2)

@@ -141,6 +141,17 @@ def test_skewed_sparse_and_text_keys_give_splits_of_similar_size(database, setti
         assert max(map(len, splits)) < 2500
 
 
+def test_keyless_partitioned_table_is_split_by_the_pages_of_its_partitions(database, settings):
+    database.run(
+        """CREATE TABLE t (n int) PARTITION BY RANGE (n);
+        CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (8000); CREATE TABLE high PARTITION OF t DEFAULT;
+        INSERT INTO t SELECT generate_series(1, 20000); ANALYZE t"""
+    )
+    splits = read_splits(source_on(database, settings, query="select * from t", **{"split.size": 2000}))
+    assert sorted(int(n) for split in splits for (n,) in split) == list(range(1, 20001))
+    assert max(map(len, splits)) < 3000
+
+
 def test_splits_that_are_not_by_key_refuse_a_later_snapshot(shop, settings):
     source = source_on(shop, settings, table_path="dear", partition_column="kind")
     (table,), first, second = source.tables(), source.snapshot(), source.snapshot()

@@ -24,7 +24,8 @@ def test_queries_and_views_are_split_without_losing_null_or_skewed_keys(lab):
         """CREATE TABLE seeds (a int, b int, UNIQUE (a, b)); CREATE VIEW sown AS TABLE seeds;
         INSERT INTO seeds VALUES (NULL, 1), (1, NULL), (1, 1), (9, NULL), (9, 9);
         CREATE TABLE skewed (tenant int, id bigint, PRIMARY KEY (tenant, id));
-        INSERT INTO skewed SELECT greatest(n - 4950, 1), n FROM generate_series(1, 5000) n UNION SELECT 1, 9e18; ANALYZE"""
+        INSERT INTO skewed SELECT greatest(n - 4950, 1), n FROM generate_series(1, 5000) n UNION SELECT 1, 9e18;
+        ANALYZE"""
     )
     entries = [
         {"table_path": "seeds", "partition_column": "a", "partition_num": 3},
@@ -81,11 +82,12 @@ def test_stream_writes_computed_columns_by_a_key_from_the_options(lab):
     lab.source.run(
         "CREATE TABLE t (a int, b numeric(5,1)); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1)"
     )
-    lab.target.run("CREATE TABLE t (a bigint PRIMARY KEY, c numeric(5,1))")
+    lab.target.run("CREATE TABLE t (a bigint PRIMARY KEY, c numeric(5,1)); INSERT INTO t VALUES (2, 0), (7, 0)")
     halves = {"plugin_name": "Sql", "query": "select a, cast(b as double) / 2 as C from t"}
-    follow(lab, jdbc(lab.target), transforms=[halves], **{"table-names-config": [{"table": "t", "primaryKeys": ["a"]}]})
+    sink = jdbc(lab.target, generate_sink_sql=True)
+    follow(lab, sink, transforms=[halves], **{"table-names-config": [{"table": "t", "primaryKeys": ["a"]}]})
     lab.source.run("INSERT INTO t VALUES (2, 3); UPDATE t SET a = 5, b = 9 WHERE a = 1")
     lab.settle()
-    assert lab.target.rows("SELECT a, c::text FROM t ORDER BY a") == [(2, "1.5"), (5, "4.5")]
+    assert lab.target.rows("SELECT a, c::text FROM t ORDER BY a") == [(2, "1.5"), (5, "4.5"), (7, "0.0")]
     lab.source.run("UPDATE t SET b = 0.5 WHERE a = 2")
     assert wait_for(lambda: "public.t.c cannot take the value '0.25'" in str(lab.status()))

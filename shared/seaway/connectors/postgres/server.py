@@ -76,7 +76,8 @@ class Server:
         if search_path:
             escaped = re.sub(r"([\\\s])", r"\\\1", search_path)
             given["options"] = f"{given.get('options', '')} -c search_path={escaped}"
-        self.default_schema = search_path.partition(",")[0].strip().strip('"') or "public"
+        first = search_path.partition(",")[0].strip()
+        self.default_schema = first.strip('"') if first.startswith('"') else first.lower() or "public"
         given |= {name: value for name, value in (("user", options.user), ("password", options.password)) if value}
         self._given = {name: value for name, value in given.items() if value}
         self.host = resolve(self._given.get("host", "localhost"), settings)
