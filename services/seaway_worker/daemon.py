@@ -8,10 +8,17 @@ import pyspark.daemon
 _PRELOADED = (
     "pandas",
     "pyarrow.compute",
+    "seaway.connectors.localfile.sink",
+    "seaway.connectors.localfile.source",
+    "seaway.connectors.localfile.split_rows",
+    "seaway.connectors.localfile.staging",
+    "seaway.connectors.postgres.apply",
+    "seaway.connectors.postgres.binary_read",
     "seaway.connectors.postgres.cdc_source",
     "seaway.connectors.postgres.change_writer",
     "seaway.connectors.postgres.decoder",
     "seaway.connectors.postgres.sink",
+    "seaway.transforms.sql.transform",
     "seaway_worker.copying",
     "seaway_worker.lane_task",
 )

@@ -1,9 +1,11 @@
 import asyncio
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 from seaway.bus.admin import Admin
 from seaway.bus.member import serve_assignments
 from seaway.bus.publisher import Publisher
+from seaway.errors import Transient
 from seaway.model.messages import Assignment, Role
 from seaway.process import start_vital_thread
 from seaway.settings import Settings
@@ -60,4 +62,10 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
         serve_assignments(settings, publisher, Role.WORKER, hand_over)
 
     start_vital_thread("assignments", listen)
-    await worker.lane.keep_running()
+    await asyncio.gather(worker.lane.keep_running(), _warm_up(spark))
+
+
+async def _warm_up(spark: Spark) -> None:
+    """The first task starts Python's daemon, which takes seconds."""
+    with contextlib.suppress(Transient):
+        await spark.run("warm up", int)

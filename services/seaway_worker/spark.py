@@ -1,6 +1,7 @@
 """The worker's Spark session, and one-task jobs on it."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import pickle
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
@@ -54,6 +55,7 @@ _TUNING = {
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
+_SPARK_ERRORS = (Py4JError, PySparkException, OSError, EOFError)  # The last two when the JVM dies.
 _log = logging.getLogger(__name__)
 
 T = TypeVar("T")
@@ -107,9 +109,10 @@ class Spark:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, submit)
         except asyncio.CancelledError:
-            await asyncio.to_thread(context._jsc.sc().cancelJobGroupAndFutureJobs, group)
+            with contextlib.suppress(*_SPARK_ERRORS):
+                await asyncio.to_thread(lambda: context._jsc.sc().cancelJobGroupAndFutureJobs(group))
             raise
-        except (Py4JJavaError, PySparkException) as error:
+        except _SPARK_ERRORS as error:
             _log.error("%s failed: %s", description, error)
             raise Transient("A Spark task failed.", "If it lasts, see the worker's log.") from None
 

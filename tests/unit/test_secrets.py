@@ -5,12 +5,14 @@ import random
 
 import pytest
 
+from seaway.connectors.registry import open_transform
 from seaway.errors import BadInput
 from seaway.jobs.sealing import seal_job, without_secrets
+from seaway.model.plans import Connector
 from seaway.secrets import is_reference, resolve, seal
 from seaway.settings import Settings
 from seaway.urls import parse_url
-from tests.unit.samples import awkward_text, job
+from tests.unit.samples import awkward_text, job, table
 
 
 def test_a_sealed_text_opens_as_it_was_and_always_seals_the_same(settings):
@@ -106,3 +108,18 @@ def test_a_numeric_password_is_sealed_as_text(settings):
 def test_sealing_leaves_references_and_everything_else_alone(settings):
     plain = job(password="${env:PW}", url="postgresql://app:${file:/run/pw}@db/shop", table_path="secrets", size=5)
     assert seal_job(plain, settings) == plain
+
+
+def test_a_query_with_a_cipher_key_is_sealed_and_still_runs(settings):
+    query = "select aes_encrypt(id, 'hunter2-hunter2-') as id from t"
+    sealed = seal_job({"transform": [{"plugin_name": "Sql", "query": query}]}, settings)
+    assert "hunter2" not in json.dumps(sealed)
+    assert seal_job(sealed, settings) == sealed
+    transform = open_transform(Connector(plugin="Sql", options=json.dumps(sealed["transform"][0])), settings)
+    assert [step.reads for step in transform.bind(table("t"))] == [{"id"}]
+
+
+def test_an_encoded_password_is_decoded_once_before_it_is_sealed(settings):
+    job = {"env": {"shade.identifier": "base64"}, "source": [{"username": "YXBw", "password": "aHVudGVyMg=="}]}
+    (source,) = seal_job(seal_job(job, settings), settings)["source"]
+    assert (source["username"], resolve(source["password"], settings)) == ("app", "hunter2")

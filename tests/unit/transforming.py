@@ -13,6 +13,7 @@ from seaway.planner.flows import Flow, optimise
 from seaway.rows.arrow_types import arrow_type
 from seaway.rows.text_form import as_text
 from seaway.rows.typed import typed
+from seaway.settings import Settings
 from seaway.transforms.on_rows import run_stages
 
 
@@ -22,7 +23,7 @@ def table_of(path="shop.public.items", key=(), **types):
 
 
 def flows(plugin, options, table):
-    transform = open_transform(Connector(plugin=plugin, options=json.dumps(options)))
+    transform = open_transform(Connector(plugin=plugin, options=json.dumps(options)), Settings())
     start = Flow.start(0, table, 1, table)
     return [optimise([start.then(plugin, step)], lambda _: False)[0] for step in transform.bind(table)]
 

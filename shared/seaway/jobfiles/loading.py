@@ -10,9 +10,9 @@ from seaway.errors import BadInput
 from seaway.jobfiles.hocon import Reader
 from seaway.jobfiles.nodes import Block, Field, Items, Joined, KeyPath, Node, Position, Scalar, string
 from seaway.jobfiles.resolving import Resolver
-from seaway.jobfiles.shade import decode_shaded
 from seaway.jobfiles.variables import StringPass
 from seaway.jobs.definition import MAX_JOB_BYTES
+from seaway.jobs.shade import decode_shaded
 
 _PLUGIN_SECTIONS = ("source", "transform", "sink")
 SECTIONS = ("env", *_PLUGIN_SECTIONS)
@@ -45,7 +45,7 @@ def load_job_file(path: Path | str, variables: Mapping[str, str] | None = None) 
     file = JobFile(path, job, resolver.positions)
     strings = StringPass(variables, file.where)
     job = strings.filled(job)
-    decode_shaded(job, file.where)
+    decode_shaded(job, lambda path: file.where(path).error)
     _require_sendable(job, start)
     return replace(file, job=job, warnings=(*reader.warnings, *strings.warnings))
 

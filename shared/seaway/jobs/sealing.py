@@ -1,12 +1,14 @@
 """Finds the secrets in a job, wherever SeaTunnel's form lets them stand."""
 
+import copy
 import re
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
 from seaway.errors import BadInput
-from seaway.secrets import is_reference, seal
+from seaway.jobs.shade import decode_shaded
+from seaway.secrets import is_reference, resolve, seal
 from seaway.settings import Settings
 from seaway.urls import parse_url, split_credentials, split_user
 
@@ -16,6 +18,7 @@ _SECRET_PARAMETER = re.compile(r"([?&;]\w*(?:password|pwd)=)([^&]*)", re.IGNOREC
 # Their keys are the names of columns, and a column may well be called `password`.
 _KEYED_BY_COLUMN = ("schema", "schema.fields", "fields", "field_mapper", "json_field", "field_type", "specific")
 _SQL = ("query", "custom_sql", "where_condition")
+_CIPHER = re.compile(r"(?i)es_(?:en|de)crypt")  # A transform's query that calls one may hold its key.
 
 _DRIVER_URL = re.compile(r"\s*jdbc:(?!postgres(ql)?:)\w", re.IGNORECASE)
 _REFERENCE = r"\$\{(?:env|file|sealed1):[^}]+\}"
@@ -34,7 +37,16 @@ _IN_DRIVER_URL = re.compile(
 
 
 def seal_job(job: Any, settings: Settings) -> Any:
+    if isinstance(job, dict):
+        job = copy.deepcopy(job)
+        decode_shaded(job)  # Once sealed, a password could no longer be told from its encoding.
+        if "transform" in job:
+            job["transform"] = _with_queries(job["transform"], lambda q: seal(q, settings) if _CIPHER.search(q) else q)
     return _replace_secrets(job, lambda secret: seal(secret, settings))
+
+
+def unseal_queries(transform: dict[str, Any], settings: Settings) -> Any:
+    return _with_queries(transform, lambda query: resolve(query, settings))
 
 
 def without_secrets(job: Any) -> Any:
@@ -55,6 +67,15 @@ def secrets_in(job: Any) -> list[str]:
 def is_driver_url(text: str) -> bool:
     """Whether a JDBC driver reads it. Seaway reads PostgreSQL's URLs itself."""
     return _DRIVER_URL.match(text) is not None
+
+
+def _with_queries(value: Any, replace: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {
+            name: replace(inner) if name == "query" and isinstance(inner, str) else _with_queries(inner, replace)
+            for name, inner in value.items()
+        }
+    return [_with_queries(item, replace) for item in value] if isinstance(value, list) else value
 
 
 def _replace_secrets(value: Any, replace: Callable[[str], str], secret: bool = False) -> Any:

@@ -4,13 +4,18 @@ import base64
 from collections.abc import Callable
 from typing import Any
 
-from seaway.jobfiles.nodes import KeyPath, Position
+from seaway.errors import BadInput
 from seaway.secrets import is_reference
 
 _ENCODED = ("password", "username", "auth", "token")
 
 
-def decode_shaded(job: dict[str, Any], where: Callable[[KeyPath], Position]) -> None:
+_KeyPath = tuple[str | int, ...]
+
+
+def decode_shaded(
+    job: dict[str, Any], error_at: Callable[[_KeyPath], Callable[[str, str], BadInput]] = lambda _: BadInput
+) -> None:
     """In place. The identifier goes, so that nothing is decoded twice."""
     env = job.get("env")
     if not isinstance(env, dict):
@@ -20,7 +25,7 @@ def decode_shaded(job: dict[str, Any], where: Callable[[KeyPath], Position]) -> 
     if codec == "default":
         return
     if codec != "base64":
-        raise where(("env", "shade" if nested else "shade.identifier")).error(
+        raise error_at(("env", "shade" if nested else "shade.identifier"))(
             f"There is no codec {codec[:80]!r} for shade.identifier.",
             "Use base64, or remove it and give each secret as ${env:NAME} or ${file:PATH}.",
         )
@@ -28,15 +33,15 @@ def decode_shaded(job: dict[str, Any], where: Callable[[KeyPath], Position]) -> 
         for place, block in enumerate(job[section] if isinstance(job.get(section), list) else ()):
             for name in _ENCODED:
                 if isinstance(block, dict) and isinstance(block.get(name), str | int):
-                    block[name] = _decoded(str(block[name]), name, where((section, place, name)))
+                    block[name] = _decoded(str(block[name]), name, error_at((section, place, name)))
 
 
-def _decoded(text: str, name: str, position: Position) -> str:
+def _decoded(text: str, name: str, error: Callable[[str, str], BadInput]) -> str:
     if is_reference(text):
         return text
     try:
         return base64.b64decode(text + "=" * (-len(text) % 4), validate=True).decode()
     except ValueError:
-        raise position.error(
+        raise error(
             f"The {name} is not base64 of UTF-8 text, as shade.identifier says.", "Encode it, or remove the identifier."
         ) from None
