@@ -51,3 +51,15 @@ def test_value_that_the_target_refuses_pauses_only_its_table(lab):
     lab.target.run("ALTER TABLE bins DROP CONSTRAINT short")
     lab.cli("resync", lab.name)
     lab.assert_replicated()
+
+
+def test_resync_does_not_leave_deleted_rows_in_a_table_that_it_shares(lab):
+    lab.source.run(BINS)
+    lab.target.run("CREATE TABLE bins (id int PRIMARY KEY, tag text); INSERT INTO bins VALUES (7, 'theirs')")
+    lab.start(sink={"data_save_mode": "APPEND_DATA"})
+    lab.client.resync(lab.name)
+    assert "TRUNCATE" in lab.paused_table().problem.fix
+    assert lab.target.rows("SELECT id FROM bins ORDER BY id") == [(1,), (2,), (7,)]
+    lab.target.run("TRUNCATE bins")
+    lab.cli("resync", lab.name)
+    lab.assert_replicated()
