@@ -24,7 +24,12 @@ def engine(tmp_path_factory):
         patch.setenv("JAVA_HOME", os.fspath(java_home(settings)))
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         java = f"-Duser.timezone=America/New_York -XX:TieredStopAtLevel=1 -Dderby.system.home={settings.home}"
-        options = {"spark.ui.enabled": "false", "spark.log.level": "OFF", "spark.driver.extraJavaOptions": java}
+        options = {
+            "spark.ui.enabled": "false",
+            "spark.log.level": "OFF",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.driver.extraJavaOptions": java,
+        }
         options |= {"spark.sql.codegen.wholeStage": "false", "spark.sql.artifact.isolation.enabled": "false"}
         session = SparkSession.builder.master("local[1]").config(map=options).getOrCreate()
 

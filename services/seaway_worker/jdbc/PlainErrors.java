@@ -23,6 +23,7 @@ public class PlainErrors implements InvocationHandler {
 
     public Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
         try {
+            if (!method.isAccessible()) method.setAccessible(true);  // Saves a check for every value.
             Object result = method.invoke(inner, arguments);
             Class type = method.getReturnType();
             boolean leadsOn = type == PreparedStatement.class || type == Statement.class || type == ResultSet.class;

@@ -30,7 +30,7 @@ def check_fit(table: TableSchema, shape: Shape, dialect: Dialect, files: Iterabl
         if (test := _test_for(column, shape.columns[column.name], dialect))
     ]
     for file in files if tests else ():
-        with file_errors(), pa.OSFile(file) as stream:
+        with file_errors(), pa.OSFile(file, "rb") as stream:
             for batch in pa.ipc.open_stream(stream):
                 for place, target, test in tests:
                     texts = as_text(batch.column(place))
