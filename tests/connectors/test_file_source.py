@@ -307,3 +307,18 @@ def test_xml_entities_are_never_expanded(read, doctype):
 def test_binary_files_come_in_numbered_parts(read):
     found = read({"a/x.gz": b"12345", "empty": b""}, "binary", binary_chunk_size=3)
     assert found.rows == [(b"123", "a/x.gz", 0), (b"45", "a/x.gz", 1), (b"", "empty", 0)]
+
+
+@pytest.mark.parametrize(
+    ("values", "wanted", "fitting"),
+    [
+        ([decimal.Decimal(2), decimal.Decimal("9" * 30)], "decimal(38,18)", decimal.Decimal(2)),
+        ([1.25, 1.239], "decimal(5,2)", decimal.Decimal("1.25")),
+        ([0.5, 1e300], "float", 0.5),
+    ],
+)
+def test_a_number_that_the_schemas_type_would_change_is_a_bad_record(settings, tmp_path, values, wanted, fitting):
+    pq.write_table(pa.table({"n": values}), tmp_path / "n.parquet")
+    source = block(tmp_path / "n.parquet", "parquet", {"n": wanted}, bad_records_path=str(tmp_path / "bad"))
+    read = Read(settings, source)
+    assert (read.rows, read.noted("set aside")) == ([(fitting,)], True)
