@@ -107,8 +107,8 @@ def test_a_value_that_does_not_fit_is_named_wherever_it_stands(kind, misfit):
         assert f"public.things.value holds {misfit!r}" in raised.value.cause
 
 
-def test_an_unbounded_number_with_too_many_digits_is_refused():
-    column = Column(name="value", type="decimal(38,18)", unbounded=True)
+def test_a_number_with_too_many_digits_is_refused():
+    column = Column(name="value", type="decimal(38,18)")
     assert typed(pa.array(["1.50", None]), column, table("things")).to_pylist() == [Decimal("1.5"), None]
     with pytest.raises(TableFault, match="9" * 30):
         typed(pa.array(["1", "9" * 30]), column, table("things"))

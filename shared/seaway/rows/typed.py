@@ -25,7 +25,9 @@ def typed(values: Any, column: Column, table: TableSchema) -> Any:
     wanted = arrow_type(data_type)
     try:
         # Arrow's own cast wraps a number around that has too many digits.
-        return from_text(values, data_type).or_misfit(values) if column.unbounded else _cast(values, wanted)
+        if data_type.kind is Kind.DECIMAL:
+            return from_text(values, data_type).or_misfit(values)
+        return _cast(values, wanted)
     except (pa.ArrowInvalid, Misfit) as error:
         misfit = error.value if isinstance(error, Misfit) else _first_misfit(values, wanted)
         raise TableFault(
