@@ -41,6 +41,7 @@ bench: $(SYNCED)
 
 $(SYNCED): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python "$(FOUND_PYTHON)"
+	@$(BIN)/python -m compileall -q shared services  # Every command starts sooner, also where Python may not cache.
 	@touch $@
 
 $(UV):

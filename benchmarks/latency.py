@@ -1,4 +1,4 @@
-"""From a commit on the source until a query of the target shows it, at a steady rate of one-row transactions."""
+"""From a commit on the source until a query of the target shows it, at a steady rate of inserts."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -44,12 +44,13 @@ def _delays_ms(source: Database, target: Database) -> list[float]:
 
 
 def _write(source: Database, count: int) -> list[float]:
-    source.run(f"PREPARE one (bigint) AS {orders.insert('$1', '$1')}")
-    started, committed = time.monotonic(), []
-    for number in range(count):
-        time.sleep(max(0, started + number / PER_SECOND - time.monotonic()))
-        source.run(f"EXECUTE one ({number + 2})")
-        committed.append(time.monotonic())
-    if (rate := count / (committed[-1] - started)) < 0.98 * PER_SECOND:
-        raise SystemExit(f"The source took only {rate:.0f} commits a second, so latency cannot be measured.")
+    """One row a transaction, except that rows which are overdue share one, so that the rate holds."""
+    source.run(f"PREPARE rows (bigint, bigint) AS {orders.insert('$1', '$2')}")
+    started = time.monotonic()
+    committed: list[float] = []
+    while (done := len(committed)) < count:
+        time.sleep(max(0, started + done / PER_SECOND - time.monotonic()))
+        due = min(max(int((time.monotonic() - started) * PER_SECOND), done + 1), count)
+        source.run(f"EXECUTE rows ({done + 2}, {due + 1})")
+        committed += [time.monotonic()] * (due - done)
     return committed

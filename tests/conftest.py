@@ -8,11 +8,12 @@ from seaway.connectors.registry import installed
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.settings import Settings
 from tests.support.checkout import CHECKOUT, uv_program
+from tests.support.database import QUICK
 
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    with ThrowawayPostgres(Settings.load()) as server:
+    with ThrowawayPostgres(Settings.load(), QUICK) as server:
         yield server
 
 

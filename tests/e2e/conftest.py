@@ -2,6 +2,7 @@ import pytest
 
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.runtime.cluster import LocalCluster
+from tests.support.database import QUICK
 from tests.support.lab import Lab, settings_in
 
 
@@ -29,7 +30,7 @@ def source_server(postgres_server):
 
 @pytest.fixture(scope="session")
 def target_server(settings):
-    with ThrowawayPostgres(settings) as server:
+    with ThrowawayPostgres(settings, QUICK) as server:
         yield server
 
 

@@ -85,6 +85,7 @@ def test_attached_run_shows_progress_and_rides_out_a_brokers_restart(lab):
     assert lab.status().state is JobState.PAUSED
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_process_and_the_same_command_resumes(own_home, source_server, target_server):
     source, target = Database(source_server), Database(target_server)
     source.run(BINS, PINGS)

@@ -10,6 +10,7 @@ from tests.support.waiting import wait_for
 
 ACCOUNTS = 20_000
 PROCESSES = ["coordinator", "catalog", "checkpoint", "capture", "worker", "jvm", "broker"]
+SLOW = ("catalog", "checkpoint", "jvm", "broker")
 # Both sums are zero unless a part of a transfer is missing, in either table.
 IMBALANCE = f"""SELECT sum(balance - {OPENING_BALANCE}),
     sum((balance - {OPENING_BALANCE}) * id) - (SELECT sum(amount::bigint * (payee - payer)) FROM transfers)
@@ -26,7 +27,7 @@ def await_progress(lab):
     wait_for(lambda: lab.target.value("SELECT count(*) FROM transfers") > made)
 
 
-@pytest.mark.parametrize("process", [pytest.param(p, marks=[pytest.mark.slow] * (p == "jvm")) for p in PROCESSES])
+@pytest.mark.parametrize("process", [pytest.param(p, marks=[pytest.mark.slow] * (p in SLOW)) for p in PROCESSES])
 def test_kill_during_the_copy_and_after_it_loses_nothing(lab, process):
     open_banks(lab)
     with transfers(lab.source.url, ACCOUNTS, per_second=100):

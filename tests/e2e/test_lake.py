@@ -128,6 +128,7 @@ def test_worker_killed_around_a_checkpoint_publishes_each_row_once(lab, tmp_path
     assert lake.staged(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_reader_sees_only_whole_files_and_each_row_once(lab, tmp_path):
     lab.source.run("CREATE TABLE bins AS SELECT n id, md5(n::text) tag FROM generate_series(1, 400000) n")
     lab.source.run("ALTER TABLE bins ADD PRIMARY KEY (id)")

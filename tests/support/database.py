@@ -5,6 +5,8 @@ import psycopg2
 
 from tests.support.waiting import wait_for
 
+# Tests crash servers, but never the machine.
+QUICK = {"fsync": "off", "full_page_writes": "off"}
 # One spelling for every value, whatever a test has set on the database.
 _READING = """SET TimeZone = UTC; SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3;
     SET bytea_output = hex;"""

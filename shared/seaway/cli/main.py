@@ -1,5 +1,7 @@
 """The commands and their arguments."""
 
+import atexit
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -40,6 +42,8 @@ Force = Annotated[bool, typer.Option("--force", help="Do not wait for the source
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+    atexit.register(gc.freeze)  # Spares the collections at exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A shell starts background commands with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
