@@ -15,7 +15,7 @@ from seaway.connectors.registry import open_sink
 from seaway.errors import Fenced, Transient
 from seaway.model.plans import Connector
 from seaway.model.progress import Cursor
-from tests.support.processes import tree
+from tests.support.processes import local_ports, tree
 from tests.support.tables import BINS, PINGS
 from tests.support.waiting import wait_for
 
@@ -84,7 +84,7 @@ def test_batch_that_committed_unheard_is_not_written_again(lab, victim):
         lab.source.run("INSERT INTO pings VALUES ('once', 1, NULL)")
         (backend,) = lab.target.held_at_gate()
         port = lab.target.value("SELECT client_port FROM pg_stat_activity WHERE pid = %s", backend)
-        (task,) = [p for p in tree(lab.pid("jvm")) if any(c.laddr.port == port for c in p.net_connections("tcp"))]
+        (task,) = [p for p in tree(lab.pid("jvm")) if port in local_ports(p)]
         driver = psutil.Process(lab.pid("worker"))
         # Held still, so that it cannot end the server's transaction before that has committed.
         driver.suspend()

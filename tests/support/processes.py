@@ -20,6 +20,13 @@ def survivors(processes):
     return [process for process in processes if not has_ended(process)]
 
 
+def local_ports(process):
+    try:
+        return {connection.laddr.port for connection in process.net_connections("tcp")}
+    except psutil.NoSuchProcess:
+        return set()
+
+
 def listeners(processes):
     return {
         tuple(connection.laddr)

@@ -10,6 +10,7 @@ from seaway.jobfiles.nodes import Position
 from seaway.jobfiles.text import TYPOGRAPHIC_QUOTES, require_decoded, typographic_quote
 from seaway.jobs.definition import MAX_NESTING
 
+# Atomic groups, because Python before 3.11.5 gets a possessive repeat of a group wrong.
 _GRAMMAR = r'''
 document: _BREAK? (block _BREAK? | _fields)?
 literal: (block | items) _BREAK?
@@ -32,12 +33,12 @@ _CLOSE_ITEMS: "]"
 _COMMA: ","
 ASSIGN: /[=:]/
 APPEND: "+="
-INCLUDE.2: /include[ \t]*(?:(?:required|file|url|classpath)\([ \t]*){0,2}"(?:[^"\\\n]|\\.)*+"[ \t)]*/
+INCLUDE.2: /include[ \t]*(?:(?:required|file|url|classpath)\([ \t]*){0,2}"(?>(?:[^"\\\n]|\\.)*)"[ \t)]*/
 RAW.2: /"""[\s\S]*?"{3,}/
-QUOTED: /"(?!"")(?:[^"\\\n]|\\.)*+"/
-REFERENCE: /\$\{(?:[^{}"\n]|"(?:[^"\\\n]|\\.)*+")*+\}/
-WORD: /(?:-?[0-9.]++[eE]\+|[^\s\ufeff$"{}\[\]:=,+#`^?!@*&\\\/]++|\/(?!\/))++/
-_BREAK: /(?:\n|(?:#|\/\/)[^\n]*+)(?:[\s\ufeff]|(?:#|\/\/)[^\n]*+)*+/
+QUOTED: /"(?!"")(?>(?:[^"\\\n]|\\.)*)"/
+REFERENCE: /\$\{(?>(?:[^{}"\n]|"(?>(?:[^"\\\n]|\\.)*)")*)\}/
+WORD: /(?>(?:-?[0-9.]++[eE]\+|[^\s\ufeff$"{}\[\]:=,+#`^?!@*&\\\/]++|\/(?!\/))+)/
+_BREAK: /(?:\n|(?:#|\/\/)[^\n]*+)(?>(?:[\s\ufeff]|(?:#|\/\/)[^\n]*+)*)/
 %ignore /(?:[^\S\n]|\ufeff)+/
 '''
 _INVISIBLE = re.compile("[\x00-\x1f\x7f\u200b\u200e\u200f\u2060]")

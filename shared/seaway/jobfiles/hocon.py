@@ -20,8 +20,8 @@ MAX_INCLUDES = 64
 MAX_INCLUDE_DEPTH = 8
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _NUMBER = re.compile(r"-?[0-9]++(\.[0-9]*+)?([eE][+-]?[0-9]++)?")
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_PATH_PIECE = re.compile(rf'{_QUOTED}|->|(?:(?!->)[^"])++')
+_QUOTED = r'"(?>(?:[^"\\]|\\.)*)"'
+_PATH_PIECE = re.compile(rf'{_QUOTED}|->|(?>(?:(?!->)[^"])+)')
 
 
 class Reader:

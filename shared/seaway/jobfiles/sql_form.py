@@ -10,8 +10,8 @@ from seaway.jobfiles.text import TYPOGRAPHIC_QUOTES, require_decoded, typographi
 from seaway.jobfiles.variables import CREDENTIAL
 
 _TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*+|/\*.*?\*/)|(?P<space>\s++)|(?P<text>'(?:[^']|'')*+')|(?P<name>`[^`]*+`|"[^"]*+")
-    |(?P<word>(?:\w|\$\{[^{}]*+\})++)|(?P<unclosed>['"`]|/\*)|(?P<mark>.)""",
+    r"""(?P<comment>--[^\n]*+|/\*.*?\*/)|(?P<space>\s++)|(?P<text>'(?>(?:[^']|'')*)')|(?P<name>`[^`]*+`|"[^"]*+")
+    |(?P<word>(?>(?:\w|\$\{[^{}]*+\})+))|(?P<unclosed>['"`]|/\*)|(?P<mark>.)""",
     re.DOTALL | re.VERBOSE,
 )
 _CONFIG = re.compile(r"/\*\s*config\b", re.IGNORECASE)

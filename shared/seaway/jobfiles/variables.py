@@ -11,7 +11,7 @@ from seaway.jobs.definition import MAX_JOB_BYTES
 from seaway.jobs.placeholders import PLACEHOLDERS
 
 CREDENTIAL = re.compile(r"passw|pwd|secret|token|credential|auth|user|url|(access|private|api).?key", re.IGNORECASE)
-_ASSIGNMENT = re.compile(r'(?:"[^"]*+"|\[[^\[\]]*+\]|[^,])++')
+_ASSIGNMENT = re.compile(r'(?>(?:"[^"]*+"|\[[^\[\]]*+\]|[^,])+)')
 _VARIABLE = re.compile(r"\$\{([^:{}]++)(?::([^{}]*+))?\}")
 _SECRET_KINDS = ("env", "file", "sealed1")
 
