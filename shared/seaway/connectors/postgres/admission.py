@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from seaway.connectors.jdbc.common_options import DataSaveMode, SchemaSaveMode
 from seaway.connectors.postgres import ledger, sql
 from seaway.connectors.postgres.column_types import holds, is_native, type_for
 from seaway.connectors.postgres.connection import Connection
-from seaway.connectors.postgres.sink_options import DataSaveMode, SchemaSaveMode
 from seaway.connectors.postgres.target import Target, TargetName, has_rows
 from seaway.connectors.postgres.tenancy import Tenancy, origin, tenancies, written_since
 from seaway.connectors.protocols import Writer
