@@ -74,7 +74,7 @@ def chained(cursor: Cursor, frames: Iterable[StoredFrame]) -> Iterator[StoredFra
         frame = stored.frame
         if frame.log_id != cursor.log_id:
             raise LogLost("The source's log was lost and started anew, so changes are missing.")
-        if frame.sequence != sequence + 1 or frame.previous != position:
+        if frame.sequence != sequence + 1 or not frame.previous or frame.previous.but(memo="") != position:
             raise LogLost(f"The cache no longer holds the changes after {position.boundary}.")
-        sequence, position = frame.sequence, frame.position
+        sequence, position = frame.sequence, frame.position.but(memo="")
         yield stored

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, BinaryIO, Literal, Protocol, runtime_checkable
 
 from seaway.errors import NeedsOperator, TableFault
+from seaway.model.evolution import SchemaChange
 from seaway.model.frames import Frame, LogPosition
 from seaway.model.progress import Cursor, PipelineState, Split, StagedFile, TableState
 from seaway.model.tables import TableSchema
@@ -33,10 +34,14 @@ class NeedsEngine(Exception):
     """Only a worker can do this, since it takes Spark's JVM."""
 
 
-def schema_changed(table: TableSchema, how: str) -> TableFault:
-    return TableFault(
+class SchemaChanged(TableFault):
+    """A job that follows schema changes copies the table again. Any other pauses it."""
+
+
+def schema_changed(table: TableSchema, how: str) -> SchemaChanged:
+    return SchemaChanged(
         f"{table.full_name} is paused, because its schema changed on the source: {how}.",
-        "Schema changes are not followed. Run `seaway resync` on the job to copy the table again as it is now.",
+        "Run `seaway resync` on the job to copy the table again as it is now.",
     )
 
 
@@ -75,8 +80,18 @@ class CopyRows(Rows, Protocol):
     def copy_stream(self, binary: bool) -> AbstractContextManager[BinaryIO]: ...
 
 
+@runtime_checkable
+class RowsWithCut(Rows, Protocol):
+    """The only split of a table, from a log source whose tasks cannot share a snapshot."""
+
+    cut: str  # Once they are read: exactly the logged transactions that they hold.
+
+
 class Snapshot(Protocol):
-    """One consistent view of a source, which tasks can share for as long as it is open."""
+    """One consistent view of a source, which tasks can share for as long as it is open.
+
+    Without a token, each split is read at a moment of its own, and holds at least the transactions of the cut.
+    """
 
     token: str
     cut: str
@@ -167,7 +182,10 @@ class Log(Protocol):
         """Starts to keep the log from now on. Returns the server's id and that position."""
 
     def publish(self, tables: Sequence[TableSchema]) -> None:
-        """Makes the log carry these tables too. Raises TableFault rather than harm one."""
+        """Makes the log carry these tables too, but for any that is gone or that it would harm."""
+
+    def serve(self, sources: Sequence[LogSource]) -> None:
+        """Names the readers' sources, for a log that picks tables by name. Called before `poll`, and on a change."""
 
     def keep_only(self, tables: Sequence[TableSchema]) -> None:
         """Takes every other table out of the log, and any that it has begun to harm."""
@@ -185,7 +203,10 @@ class Log(Protocol):
         """The source may discard its log up to here. Safe to call from another thread, also as a keep-alive."""
 
     def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
-        """For each table, what is different now, if anything."""
+        """For each table that still exists, why the log does not carry it any more, if so."""
+
+    def catalog_version(self) -> str:
+        """Cheap. Differs from its last value whenever a table may have appeared, changed or gone."""
 
     def retained_bytes(self) -> int | None: ...
 
@@ -197,6 +218,18 @@ class Log(Protocol):
 
 @runtime_checkable
 class LogSource(Source, Protocol):
+    copies_first: bool  # Otherwise the job's first tables get only changes.
+    starts_earlier: bool  # Its log is created before the present, so the pipeline has a capture of its own.
+    stops_at: str | None  # A horizon, past which `decode` gives nothing. Empty: as soon as all tables are live.
+
+    def discover(self) -> list[TableSchema]: ...
+
+    def matching(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
+        """As `select`, but a name or a pattern may match nothing. Does no I/O."""
+
+    def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
+        """What the log has not shown. It has been read past the moment at which `discover` gave `found`. No I/O."""
+
     def open_log(self, source_id: str) -> Log: ...
 
     def full_images_fix(self, table: TableSchema) -> str:
@@ -208,12 +241,16 @@ class LogSource(Source, Protocol):
     def horizon(self) -> str:
         """A position after all that is committed now, which the log is sure to reach."""
 
-    def has_reached(self, position: str, horizon: str) -> bool: ...
+    def has_reached(self, position: str, horizon: str) -> bool:
+        """Any position can serve as a horizon."""
 
     def decode(
         self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
-    ) -> Iterator[tuple[str, ChangeBatch | TableFault]]:
-        """Yields each table's changes in order, without the transactions that its cut already held."""
+    ) -> Iterator[tuple[str, ChangeBatch | SchemaChange | TableFault]]:
+        """Yields each table's changes in order, without those that its cut already held.
+
+        A change of schema is the last item for its table. The same frames then come again, with the new table and cut.
+        """
 
     def reread(self, table: TableSchema, changes: ChangeBatch) -> list[tuple[str | None, ...] | None]:
         """For each change, the row that has its new key now. Raises Transient until the changes can be seen."""
@@ -244,6 +281,7 @@ class Written:
     rows: int
     files: list[StagedFile] = field(default_factory=list)
     output: list[str] = field(default_factory=list)  # Lines for whoever watches the job.
+    replaced: dict[str, int] = field(default_factory=dict)  # By table id: values that a policy has changed.
 
 
 class ChangeWriter(Protocol):
@@ -316,3 +354,74 @@ class StagedSink(Sink, Protocol):
 
     def abort(self, writer: Writer, keep: Collection[StagedFile]) -> None:
         """Removes all else that this epoch and earlier ones staged and did not publish."""
+
+
+@dataclass(frozen=True)
+class Alteration:
+    """A table before and after a change of schema, as the sink is given it. A new destination gives it a new id."""
+
+    before: TableSchema
+    after: TableSchema
+    kept: Mapping[str, str]  # For each column that stays, its name before. Its values are equal, also in a new type.
+    fills: Mapping[str, str | None]  # For each new column that is not generated, the text that old rows get.
+
+
+@runtime_checkable
+class EvolvingSink(TransactionalSink, Protocol):
+    """No change of the table is being written meanwhile; those of other tables are."""
+
+    def alter(self, writer: Writer, alteration: Alteration, state: TableState) -> None:
+        """Changes the table, stores the state under its new id and forgets the old one. May be repeated.
+
+        A table that Seaway created also gets the indexes that it lacks, and loses those that its source has lost.
+        Raises SchemaChanged, with nothing changed, where only a new copy will do.
+        """
+
+    def drop(self, writer: Writer, table: TableSchema) -> None:
+        """May be repeated."""
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    """A row that its target could not take. Both objects are JSON, by the source's column names, with text values."""
+
+    origin: str  # The source table's full name.
+    operation: str  # copy, insert, update or delete.
+    key: str
+    row: str  # Only the columns that would have arrived untouched.
+    reason: str
+    number: int = 0  # Given by the sink.
+
+
+@runtime_checkable
+class SiftingWriter(ChangeWriter, Protocol):
+    def set_aside(self, table: TableSchema, letters: Sequence[DeadLetter]) -> None: ...
+
+    def forget(self, table: TableSchema, numbers: Sequence[int]) -> None: ...
+
+
+class SplitWriter(Protocol):
+    """Takes one split's rows in pieces. Nothing is visible unless `finish` is called."""
+
+    def write(self, rows: Rows) -> None:
+        """Raises BadValue with none of these rows written."""
+
+    def set_aside(self, letters: Sequence[DeadLetter]) -> None: ...
+
+    def finish(self) -> Written: ...
+
+
+@runtime_checkable
+class DeadLetterSink(TransactionalSink, Protocol):
+    """Its change writers are SiftingWriters. `begin_load` removes the dead letters of a table that it empties."""
+
+    def open_split(
+        self, writer: Writer, table: TableSchema, state: TableState, split: Split
+    ) -> AbstractContextManager[SplitWriter]:
+        """A slower way to `load_split`."""
+
+    def dead_letters(self, writer: Writer, table: TableSchema, after: int, limit: int) -> list[DeadLetter]:
+        """In the order of their numbers."""
+
+    def dead_letter_counts(self, writer: Writer) -> dict[str, int]:
+        """By table id."""

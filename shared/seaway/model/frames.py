@@ -5,6 +5,7 @@ from enum import StrEnum
 from seaway.model.base import Message, Record
 
 FRAME_FORMAT = 1
+EVERY_TABLE = "*"  # Among a frame's schemas: it holds a statement that may concern any table.
 
 
 class FrameKind(StrEnum):
@@ -17,10 +18,11 @@ class LogPosition(Record):
     boundary: str  # Where the last whole transaction ends.
     open_transaction: str | None = None
     ordinal: int = 0  # Row and truncate messages of the open transaction, so far.
+    memo: str = ""  # What else a capture needs to go on from here. Readers ignore it.
 
 
 class TableChange(Record):
-    """A table no longer is what this generation of its copy took it for."""
+    """The log has missed changes of a table since this generation of its copy."""
 
     pipeline: str
     table_id: str
@@ -32,6 +34,7 @@ class Barrier(Record):
     number: int
     flushes: dict[str, int] = {}
     changes: tuple[TableChange, ...] = ()
+    catalog: str = ""  # Differs from the last barrier's if a table may have appeared, changed or gone.
 
 
 class Frame(Message):

@@ -5,7 +5,7 @@ from enum import StrEnum
 from seaway.model.base import Message, Problem
 from seaway.model.plans import CapturePlan, Connector, PipelinePlan, Reader, TablePlan
 from seaway.model.progress import Manifest, PipelineState, StagedFile
-from seaway.model.public import Command, TableStatus
+from seaway.model.public import Command, ErrandStatus, TableStatus
 from seaway.model.tables import TableSchema
 
 # coordinator.inbox, keyed by job name
@@ -19,6 +19,8 @@ class KeyedCommand(Message):
 
 
 class TablesFound(Message):
+    """Answers a lookup. From a running pipeline, it is the new list, where a table to be copied has generation 0."""
+
     pipeline: str
     revision: int
     tables: tuple[TablePlan, ...] = ()
@@ -42,6 +44,7 @@ class PipelineReport(Message):
     lag_ms: int | None = None
     flushed: int = 0
     problem: Problem | None = None
+    errand: ErrandStatus | None = None  # Set once it is done.
 
 
 class SourceReport(Message):

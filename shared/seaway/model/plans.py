@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from seaway.model.base import Record
+from seaway.model.base import Problem, Record
 from seaway.model.tables import TableSchema
 
 
@@ -23,6 +23,37 @@ class TablePlan(Record):
     table: TableSchema
     generation: int = 1
     source: int = 0
+    lineage: str = ""  # Its `identity` before its schema changed.
+    outdated: bool = False  # A user has asked for a new copy.
+    problem: Problem | None = None  # Why a table that was found while the job ran cannot be followed.
+
+    @property
+    def identity(self) -> str:
+        """Lasts through changes of name and columns, until the table is copied again."""
+        return self.lineage or f"{self.table.id}@{self.generation}"
+
+
+class Evolution(StrEnum):
+    """What a change of a source table's schema leads to."""
+
+    EVOLVE = "evolve"
+    ADD_ONLY = "add_only"
+    PAUSE = "pause"
+
+
+class ErrandKind(StrEnum):
+    VERIFY = "verify"
+    CUTOVER = "cutover"
+    REPLAY = "replay"
+
+
+class Errand(Record):
+    """Work that a command asks for beside a pipeline's own."""
+
+    number: int
+    kind: ErrandKind
+    tables: tuple[str, ...] = ()  # Patterns of source tables. Empty: all.
+    repair: bool = False
 
 
 class Action(StrEnum):
@@ -31,6 +62,7 @@ class Action(StrEnum):
     RUN = "run"
     STOP = "stop"
     RELEASE = "release"
+    ERRAND = "errand"  # For a pipeline that has ended. One that runs does its errand on the side.
 
 
 class PipelinePlan(Record):
@@ -51,6 +83,12 @@ class PipelinePlan(Record):
     checkpoint_interval_s: float = 10
     retry_times: int | None = None
     retry_interval_s: float = 3
+    evolution: Evolution = Evolution.PAUSE
+    drops_tables: bool = False
+    ignores_truncates: bool = False
+    sets_rows_aside: bool = False
+    errand: Errand | None = None
+    edition: str = ""  # Set by a worker: tells apart the schemas that its tables go through under one revision.
 
     @property
     def checkpoint_key(self) -> str:

@@ -3,6 +3,8 @@
 from enum import StrEnum
 
 from seaway.model.base import Message, Problem, Record
+from seaway.model.evolution import SchemaChange
+from seaway.model.plans import TablePlan
 
 
 class Cursor(Record):
@@ -13,6 +15,7 @@ class Cursor(Record):
     offset: int
     sequence: int
     position: str
+    turn: int = 0  # Counts the writes that left the pipeline's cursor here, so that none of them can commit twice.
 
 
 class Phase(StrEnum):
@@ -20,6 +23,8 @@ class Phase(StrEnum):
     COPYING = "copying"
     CATCHING_UP = "catching up"
     LIVE = "live"
+    ALTERING = "altering"
+    STALE = "stale"  # It is about to be looked up and copied again.
     DONE = "done"
     PAUSED = "paused"
 
@@ -34,9 +39,19 @@ class TableState(Record):
     horizon: str = ""  # The log position from which the table is live; in a batch, how far its cursor column is read.
     rows_copied: int = 0
     problem: Problem | None = None
+    cuts: dict[str, str] = {}  # In place of `cut`, by source table, where each was read under a snapshot of its own.
+    cursor: Cursor | None = None  # Its own place in the cache, while that is not the pipeline's.
+    pending: SchemaChange | None = None  # What the target is being altered for.
+    origin: TablePlan | None = None  # Its source table at its place in the log, once that is not as first planned.
+    recipe: str = ""  # Says how its rows were made.
+    lacks_rows: bool = False  # It was not copied first.
+    replaced: int = 0  # Values that a policy has changed, so that the target can hold them.
 
     def paused(self, problem: Problem) -> "TableState":
-        return self.but(phase=Phase.PAUSED, problem=problem)
+        return self.but(phase=Phase.PAUSED, problem=problem, cursor=None, pending=None)
+
+    def stale(self) -> "TableState":
+        return self.but(phase=Phase.STALE, problem=None, cursor=None, pending=None)
 
 
 class Split(Record):
@@ -61,6 +76,12 @@ class PipelineState(Record):
     cursor: Cursor | None = None
     tables: dict[str, TableState] = {}
     loads: dict[str, StagedLoad] = {}
+
+    @property
+    def oldest_cursor(self) -> Cursor | None:
+        """The cache must keep all that follows it."""
+        cursors = [self.cursor, *(state.cursor for state in self.tables.values())]
+        return min(filter(None, cursors), key=lambda cursor: cursor.offset, default=None)
 
 
 class Manifest(Message):

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from seaway.errors import BadInput
 from seaway.model.base import Message, Problem, Record
+from seaway.model.plans import ErrandKind
 from seaway.model.progress import Phase
 
 MAX_NAME_LENGTH = 200
@@ -25,15 +26,20 @@ class CommandType(StrEnum):
     DELETE = "delete"
     RESYNC = "resync"
     FLUSH = "flush"
+    UPDATE = "update"
+    VERIFY = "verify"
+    CUTOVER = "cutover"
+    REPLAY = "replay"
 
 
 class Command(Message):
     id: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, description="A repeated id acts once.")
     type: CommandType
     name: str = Field("", max_length=MAX_NAME_LENGTH, description="The job. A submit may give env.job.name instead.")
-    job: str | None = Field(None, description="For submit: the job in SeaTunnel's JSON form.")
-    tables: tuple[str, ...] = Field((), description="For resync: patterns of the tables to load again. Default: all.")
+    job: str | None = Field(None, description="For submit and update: the job in SeaTunnel's JSON form.")
+    tables: tuple[str, ...] = Field((), description="For resync, verify and replay: patterns of tables. Default: all.")
     force: bool = Field(False, description="For cancel and delete: do not wait for the source's slot to be dropped.")
+    repair: bool = Field(False, description="For verify and cutover: make the rows that differ equal.")
 
 
 class JobState(StrEnum):
@@ -77,6 +83,39 @@ class TableStatus(Record):
     estimated_rows: int = 0
     changes: int = 0
     problem: Problem | None = None
+    set_aside: int = Field(0, description="Rows in the dead-letter table.")
+    replaced: int = Field(0, description="Values that a policy has changed, so that the target can hold them.")
+
+
+class Finding(Record):
+    """What a verify, a cutover or a replay found in one table."""
+
+    table: str
+    rows: int = Field(0, description="Compared, or for a replay taken from the dead letters.")
+    missing: int = Field(0, description="Rows that only the source has.")
+    surplus: int = Field(0, description="Rows that only the target has.")
+    different: int = 0
+    repaired: int = Field(0, description="Of those three, the rows that are equal now.")
+    undecided: int = Field(0, description="Rows that kept changing while they were compared.")
+    examples: tuple[str, ...] = Field((), description="The first keys that differ, each with how.")
+    problem: Problem | None = None
+
+    @property
+    def is_right(self) -> bool:
+        return not self.problem and self.missing + self.surplus + self.different == self.repaired
+
+
+class ErrandStatus(Record):
+    number: int = Field(description="The version in the reply to its command.")
+    kind: ErrandKind
+    done: bool = False
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    problem: Problem | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.done and not self.problem and all(finding.is_right for finding in self.findings)
 
 
 class PipelineStatus(Record):
@@ -89,6 +128,7 @@ class PipelineStatus(Record):
     retained_bytes: int | None = Field(None, description="Log that the source keeps for its slot.")
     flushed: int = Field(0, description="The version of the last flush whose changes are all in the target.")
     problem: Problem | None = None
+    errand: ErrandStatus | None = Field(None, description="The last verify, cutover or replay.")
 
 
 class JobStatus(Message):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seaway.changes.arrays import Text, numpy_mask, take, text_between, text_bytes
-from seaway.errors import TableFault
+from seaway.errors import BadValue
 from seaway.model.datatypes import Kind
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.arrow_types import arrow_type
@@ -30,7 +30,7 @@ def typed(values: Any, column: Column, table: TableSchema) -> Any:
         return _cast(values, wanted)
     except (pa.ArrowInvalid, Misfit) as error:
         misfit = error.value if isinstance(error, Misfit) else _first_misfit(values, wanted)
-        raise TableFault(
+        raise BadValue(
             f"{table.full_name}.{column.name} holds {misfit[:200]!r}, which a {data_type} cannot hold.",
             "Correct the value, or pass the column on untouched to a database, or to files with values_as_text.",
         ) from None

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from seaway.connectors.protocols import Condition
-from seaway.errors import TableFault
+from seaway.errors import BadValue as BadValue  # What `compute` raises. The runtime adds the transform and the table.
 from seaway.model.tables import TableSchema
 from seaway.rows.kinds import RowKind
 
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
     import numpy.typing as npt
 
     from seaway.changes.arrays import Indices
-
-
-class BadValue(TableFault):
-    """A row's value cannot be worked with. The runtime adds which transform and table it was."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +55,7 @@ class Step:
     volatile: bool = False  # The same row may give another result next time.
     dropped_kinds: frozenset[RowKind] = frozenset()  # The runtime leaves out such rows, before `compute`.
     to_inserts: bool = False  # Every output row is an insert.
+    recipe: str = ""  # The options that concern this table, if not all do. An update that changes them copies it again.
 
 
 class Transform(Protocol):

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from seaway.connectors.postgres import source_checks, sql
+from seaway.connectors.cdc_options import CDC_TUNING, LogSourceOptions
+from seaway.connectors.postgres import catalog, source_checks, sql
 from seaway.connectors.postgres.catalog import LEAVES, oids
 from seaway.connectors.postgres.server import JDBC_TUNING, Server, ServerOptions
 from seaway.connectors.postgres.slot import slot_name
 from seaway.connectors.postgres.source import TableReader
 from seaway.connectors.protocols import Log
-from seaway.errors import BadInput, TableFault, Transient
-from seaway.jobs.options import LowerCase, Options, TextList, named
-from seaway.jobs.patterns import select_tables
+from seaway.errors import TableFault, Transient
+from seaway.jobs.options import LowerCase, TextList, named
+from seaway.model.evolution import SchemaChange
 from seaway.model.frames import Frame
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
@@ -22,84 +23,47 @@ if TYPE_CHECKING:
     from seaway.changes.batch import ChangeBatch
 
 
-class TableConfig(Options):
-    table: str = named("table", description="A table's name.")
-    key: TextList = named("primaryKeys", default=(), description="Columns that identify its rows.")
-
-    ignored = ("snapshotSplitColumn",)
-
-
-class CdcOptions(ServerOptions):
-    table_names: TextList = named("table-names", default=(), description="Names or patterns. Unset: all tables.")
-    table_pattern: str = named("table-pattern", default="", description="A regular expression for tables' names.")
+class CdcOptions(LogSourceOptions, ServerOptions):
     schema_names: TextList = named(
         "schema-names", "schema-name", default=(), description="Without table names: the schemas to take."
     )
     database_names: TextList = named(
         "database-names", default=(), max_length=1, description="One database, if the URL names none."
     )
-    startup_mode: Annotated[Literal["initial"], LowerCase] = named(
-        "startup.mode", default="initial", description="Only `initial`: copy, then follow."
+    startup_mode: Annotated[Literal["initial", "earliest", "latest"], LowerCase] = named(
+        "startup.mode", default="initial", description="`initial` copies first. `latest` and `earliest` do not."
     )
     stop_mode: Annotated[Literal["never"], LowerCase] = named("stop.mode", default="never", description="Only `never`.")
-    split_rows: int | None = named(
-        "snapshot.split.size", default=None, ge=1, description="Rows per split. Unset: about 48 MB."
-    )
-    table_configs: tuple[TableConfig, ...] = named(
-        "table-names-config", default=(), description="Keys for tables that have `REPLICA IDENTITY FULL`."
-    )
-    row_format: Annotated[Literal["default"], LowerCase] = named(
-        "format", default="default", description="Only `DEFAULT`."
-    )
 
-    ignored = (
-        *JDBC_TUNING,
-        "exactly_once",
-        "snapshot.fetch.size",
-        "chunk-key.even-distribution.factor.lower-bound",
-        "chunk-key.even-distribution.factor.upper-bound",
-        "sample-sharding.threshold",
-        "inverse-sampling.rate",
-        "incremental.parallelism",
-        "server-time-zone",
-        "connect.timeout.ms",
-        "connect.max-retries",
-        "connection.pool.size",
-        "database-pattern",
-        "debezium",
-        "slot.name",
-        "decoding.plugin.name",
-    )
+    ignored = (*JDBC_TUNING, *CDC_TUNING, "database-pattern", "slot.name", "decoding.plugin.name")
 
 
 class PostgresCdcSource(TableReader):
     """Decoding and the replication driver are imported where they are used: most services need neither."""
 
     options_model = CdcOptions
+    starts_earlier = False  # A new slot has nothing from before its creation.
+    stops_at: str | None = None
 
     def __init__(self, options: CdcOptions, settings: Settings) -> None:
         server = Server(options, settings, "source", default_database="".join(options.database_names))
         super().__init__(server, options.split_rows)
         self._options = options
+        self.copies_first = options.startup_mode == "initial"
 
     def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
-        options, stored = self._options, [table for table in tables if not table.reading]
-        regexes = [options.table_pattern] if options.table_pattern else []
-        patterns = options.table_names if options.table_names or regexes else [f"{s}.*" for s in options.schema_names]
-        keys = {t.id: config.key for config in options.table_configs for t in select_tables(stored, [config.table])}
-        return [self._keyed(table, keys.get(table.id)) for table in select_tables(stored, patterns, regexes)]
+        return self._chosen(tables, strict=True)
 
-    def _keyed(self, table: TableSchema, key: tuple[str, ...] | None) -> TableSchema:
-        if not key or set(key) == set(table.key):
-            return table
-        if any(table.column(name).expression for name in key):
-            raise BadInput(f"The key given for {table.full_name} has a generated column.", "Name its other columns.")
-        if not table.full_images:
-            raise BadInput(
-                f"The log must carry whole old rows of {table.full_name}, because `table-names-config` gives its key.",
-                self.full_images_fix(table),
-            )
-        return table.but(key=key, primary_key=key, key_is_enforced=False)
+    def matching(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
+        return self._chosen(tables, strict=False)
+
+    def _chosen(self, tables: Sequence[TableSchema], strict: bool) -> list[TableSchema]:
+        stored, schemas = [t for t in tables if not t.reading], [f"{s}.*" for s in self._options.schema_names]
+        return self._options.chosen(stored, strict, self.full_images_fix, schemas)
+
+    def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
+        cause = catalog._difference(known, found)
+        return SchemaChange.reload(cause) if cause else None
 
     def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
         from seaway.connectors.postgres.replication import ReplicationStream

@@ -1,5 +1,6 @@
 """A pipeline's state in its target: tables in the schema `_seaway`, written in the same transactions as rows."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from seaway.connectors.postgres import sql
@@ -18,7 +19,7 @@ LOCK = "SELECT pg_advisory_xact_lock(hashtext('_seaway'));"
 _CREATE = """
 CREATE TABLE IF NOT EXISTS _seaway.positions (
     pipeline text, writer int DEFAULT 0, format int NOT NULL, job text NOT NULL, epoch bigint NOT NULL,
-    topic_id text, log_id text, cache_offset bigint, sequence bigint, source_position text,
+    topic_id text, log_id text, cache_offset bigint, sequence bigint, source_position text, turn bigint,
     last_write xid, released boolean NOT NULL DEFAULT false, statements_run text[] NOT NULL DEFAULT '{}',
     PRIMARY KEY (pipeline, writer));
 CREATE TABLE IF NOT EXISTS _seaway.tables (
@@ -27,6 +28,7 @@ CREATE TABLE IF NOT EXISTS _seaway.tables (
     stage text,
     generation bigint NOT NULL, state text NOT NULL, load_id text NOT NULL, storage text NOT NULL, cut text NOT NULL,
     exact boolean NOT NULL, horizon text NOT NULL, rows_copied bigint NOT NULL, cause text, fix text,
+    details text NOT NULL,
     PRIMARY KEY (pipeline, table_id));
 CREATE INDEX IF NOT EXISTS tables_target ON _seaway.tables (target);
 CREATE TABLE IF NOT EXISTS _seaway.splits (
@@ -37,8 +39,9 @@ CREATE TABLE IF NOT EXISTS _seaway.cursors (
     target regclass, job text, writer text, table_id text, cursor text NOT NULL,
     PRIMARY KEY (target, job, writer, table_id));
 """
-_STATE_COLUMNS = ("generation", "state", "load_id", "storage", "cut", "exact", "horizon", "rows_copied", "cause", "fix")
-_CURSOR_COLUMNS = "topic_id, log_id, cache_offset, sequence, source_position"
+_PLAIN_FIELDS = ("generation", "load_id", "storage", "cut", "exact", "horizon", "rows_copied")
+_STATE_COLUMNS = (*_PLAIN_FIELDS, "state", "cause", "fix", "details")
+_CURSOR_COLUMNS = "topic_id, log_id, cache_offset, sequence, source_position, turn"
 
 
 def ledger_exists(connection: Connection) -> bool:
@@ -94,7 +97,8 @@ class Ledger:
         """Commits only if the epoch is still the writer's, and the cursor still the expected one."""
         mine = f"pipeline = {self._pipeline} AND epoch = {self.writer.epoch}"
         change = f"({_CURSOR_COLUMNS}) = ({sql.literals(cursor.model_dump().values())})" if cursor else "epoch = epoch"
-        unmoved = f"(log_id, sequence) = ({sql.literals((expected.log_id, expected.sequence))})" if expected else "true"
+        place = expected and sql.literals((expected.log_id, expected.sequence, expected.turn))
+        unmoved = f"(log_id, sequence, turn) = ({place})" if place else "true"
         # A savepoint's id is newer than that of any row that this transaction wrote.
         if not self.connection.run(f"SAVEPOINT last; UPDATE _seaway.positions SET {change} WHERE {mine} AND {unmoved}"):
             raise self.refusal()
@@ -179,7 +183,9 @@ class Ledger:
             fields = dict(zip(_STATE_COLUMNS, values, strict=True))
             fields["rows_copied"] = fields["rows_copied"] if rows_so_far is None else rows_so_far
             problem = Problem(cause=fields["cause"], fix=fields["fix"]) if fields["cause"] else None
-            states[table_id] = TableState(phase=fields["state"], problem=problem, **fields)
+            states[table_id] = TableState(
+                phase=fields["state"], problem=problem, **fields, **json.loads(fields["details"])
+            )
         return states
 
     def key(self, table_id: str) -> str:
@@ -196,5 +202,5 @@ class Ledger:
 
 def _values(state: TableState) -> tuple[str | int | bool | None, ...]:
     problem = (state.problem.cause, state.problem.fix) if state.problem else (None, None)
-    progress = (state.load_id, state.storage, state.cut, state.exact, state.horizon, state.rows_copied)
-    return (state.generation, str(state.phase), *progress, *problem)
+    details = state.model_dump_json(exclude={*_PLAIN_FIELDS, "phase", "problem"}, exclude_defaults=True)
+    return (*(getattr(state, name) for name in _PLAIN_FIELDS), str(state.phase), *problem, details)

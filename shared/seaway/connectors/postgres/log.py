@@ -4,11 +4,13 @@ import time
 from collections.abc import Sequence
 
 from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.catalog import describe
 from seaway.connectors.postgres.packer import Packer
 from seaway.connectors.postgres.replication import ReplicationStream
 from seaway.connectors.postgres.server import Server
 from seaway.connectors.postgres.slot import Slot
-from seaway.connectors.protocols import LogLost, Packet
+from seaway.connectors.protocols import LogLost, LogSource, Packet
+from seaway.model.base import digest
 from seaway.model.frames import LogPosition
 from seaway.model.tables import TableSchema
 
@@ -67,6 +69,12 @@ class PostgresLog:
 
     def publish(self, tables: Sequence[TableSchema]) -> None:
         self._slot.publish(tables)
+
+    def serve(self, sources: Sequence[LogSource]) -> None:
+        return  # The publication picks the tables.
+
+    def catalog_version(self) -> str:
+        return digest([(table.id, table.version) for table in describe(self._connection)])
 
     def keep_only(self, tables: Sequence[TableSchema]) -> None:
         self._slot.keep_only(tables)

@@ -97,9 +97,11 @@ class Slot:
 
     def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
         published = self._published_ids()
+        found = self._connection.rows(f"SELECT oid FROM pg_class WHERE oid = ANY ({oids(tables)})")
+        existing = {str(oid) for (oid,) in found}
         return [
-            difference or (None if table.id in published else f"it is no longer in the publication {self._label}")
-            for table, difference in zip(tables, differences(self._connection, tables), strict=True)
+            f"it is no longer in the publication {self._label}" if table.id in existing - published else None
+            for table in tables
         ]
 
     def retained_bytes(self) -> int | None:

@@ -1,0 +1,1 @@
+"""MySQL and MariaDB, as sources, log sources and transactional sinks."""

@@ -1,0 +1,1 @@
+"""The binary log: reading it into packets, and decoding those."""
