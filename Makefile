@@ -9,7 +9,7 @@ UV := .tools/uv-$(UV_VERSION)
 BIN := .venv/bin
 SYNCED := .venv/.synced
 
-.PHONY: help install demo test test-all lint bench
+.PHONY: help install demo test test-all mariadb lint bench
 
 help:
 	@echo "make demo      replicate between two throw-away databases, under load"
@@ -27,8 +27,16 @@ demo: $(SYNCED)
 test: $(SYNCED)
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
-test-all: $(SYNCED)
+test-all: $(SYNCED) mariadb
 	$(BIN)/pytest $(ARGS)
+
+# These packages hold only programs, so no service starts.
+MARIADB := mariadb-server-core mariadb-client
+mariadb:
+	@PATH="$$PATH:/usr/sbin"; command -v mariadbd >/dev/null || { \
+		[ "$$(id -u)" = 0 ] && apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(MARIADB); } || \
+		{ echo "The slow tests need MariaDB. Run: sudo apt-get install $(MARIADB)" >&2; exit 1; }
 
 lint: $(SYNCED)
 	$(BIN)/ruff check

@@ -9,12 +9,39 @@ from seaway.demo.postgres import ThrowawayPostgres
 from seaway.settings import Settings
 from tests.support.checkout import CHECKOUT, uv_program
 from tests.support.database import QUICK
+from tests.support.mysql import ThrowawayMySql
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if it uses the MariaDB server, or has a parameter "mariadb"."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "mariadb_server" in item.fixturenames or "mariadb" in [p for p in parameters if isinstance(p, str)]:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
 def postgres_server():
     with ThrowawayPostgres(Settings.load(), QUICK) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with ThrowawayMySql(Settings.load()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with ThrowawayMySql(Settings.load(), "mariadb") as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["mysql", "mariadb"])
+def either_mysql(request):
+    return request.getfixturevalue(f"{request.param}_server")
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,25 @@ def lab(settings, cluster, source_server, target_server):
 
 
 @pytest.fixture
+def lab_for(request, settings, cluster):
+    """Makes a Lab from two servers or kinds: "postgresql", "mysql", "mariadb". MySQL to MySQL is on one server."""
+    labs = []
+
+    def server(kind, role):
+        if not isinstance(kind, str):
+            return kind
+        return request.getfixturevalue(f"{role if kind == 'postgresql' else kind}_server")
+
+    def make(source, target):
+        labs.append(Lab(settings, cluster, server(source, "source"), server(target, "target")))
+        return labs[-1]
+
+    yield make
+    for lab in labs:
+        lab.close()
+
+
+@pytest.fixture
 def own_home(tmp_path):
     """For a test that starts and stops a cluster itself."""
     settings = settings_in(tmp_path / "home")

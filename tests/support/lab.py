@@ -16,6 +16,7 @@ from seaway.model.progress import Phase
 from seaway.model.public import JobState
 from seaway.settings import Settings
 from tests.support.database import Database
+from tests.support.mysql import MySqlDatabase, ThrowawayMySql
 from tests.support.processes import signal_all, tree
 from tests.support.waiting import wait_for
 
@@ -45,12 +46,16 @@ def seaway(settings, *arguments, code=0, **options):
     return output
 
 
+def database_on(server):
+    return MySqlDatabase(server) if isinstance(server, ThrowawayMySql) else Database(server)
+
+
 class Lab:
     """One test's databases and jobs, on the shared servers and cluster."""
 
     def __init__(self, settings, cluster, source_server, target_server):
         self.settings, self.cluster, self.client = settings, cluster, Client(settings)
-        self.source, self.target = Database(source_server), Database(target_server)
+        self.source, self.target = database_on(source_server), database_on(target_server)
         self.name = f"job-{uuid.uuid4().hex[:8]}"
 
     def cli(self, *arguments, **options):
@@ -123,9 +128,17 @@ class Lab:
         self.client.resume(self.name)
 
     def await_cached(self):
+        if isinstance(self.source, MySqlDatabase):
+            self._await_binlog_cached()
+            return
         position = self.source.value("SELECT pg_current_wal_flush_lsn()")
         query = "SELECT confirmed_flush_lsn >= %s FROM pg_replication_slots WHERE database = current_database()"
         wait_for(lambda: self.source.value(query, position))
+
+    def _await_binlog_cached(self):
+        # Capture makes a barrier only once it has read all that the server had written when it was asked.
+        self.await_barrier()
+        self.await_barrier()
 
     def await_barrier(self):
         """Until the cache has a barrier after all that it holds now."""
