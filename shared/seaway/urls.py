@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 from seaway.errors import BadInput
 
+MYSQL_SCHEMES = ("mysql", "mariadb")
+
 _SCHEME = re.compile(r"((?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 _HOST = r"(\[[0-9A-Fa-f:.]+\]|\$\{[^}]+\}|[^@:/?\[\]]*)(?::(\d+))?"
 _ADDRESS = re.compile(_HOST + r"(?:/([^?@]*))?(?:\?(\w+=.*)?)?", re.DOTALL)
@@ -24,6 +26,10 @@ class Url:
 
 def has_scheme(text: str) -> bool:
     return _SCHEME.fullmatch(text) is not None
+
+
+def scheme_of(text: str) -> str:
+    return text.strip().lower().removeprefix("jdbc:").partition(":")[0]
 
 
 def split_credentials(text: str) -> tuple[str, str, str] | None:
