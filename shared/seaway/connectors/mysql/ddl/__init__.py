@@ -1,0 +1,1 @@
+"""What the statements in a binlog do to tables."""
