@@ -1,0 +1,1 @@
+"""What the sinks for PostgreSQL and MySQL have in common. Nothing here does I/O."""
