@@ -1,16 +1,17 @@
 """Splits a logged statement as the server did. It reads only as far as it is asked to, since DML can be huge."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 _ANSI_QUOTES = 1 << 2
 _NO_BACKSLASH_ESCAPES = 1 << 20
 _LETTER = r"[0-9A-Za-z_$\x80-\U0010ffff]"
 _ESCAPES = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 
+_Item = TypeVar("_Item")
 TableName = tuple[str, str]  # Its database, and its own.
 
 
@@ -23,6 +24,9 @@ class Session(NamedTuple):
     folds_names: bool = False  # The server has lower_case_table_names.
     thread_specific: bool = False  # A name may mean a temporary table.
     explicit_timestamps: bool = True
+
+    def folded(self, name: TableName) -> TableName:
+        return (name[0].lower(), name[1].lower()) if self.folds_names else name
 
 
 class Unreadable(Exception):
@@ -160,12 +164,20 @@ class Tokens:
             raise Unreadable
         return int(text)
 
-    def table(self) -> TableName:
+    def table(self, default_database: str = "") -> TableName:
         self.take(".")
-        database, name = self.session.database, self.name()
+        database, name = default_database or self.session.database, self.name()
         if self.take("."):
             database, name = name, self.name()
-        return (database.lower(), name.lower()) if self.session.folds_names else (database, name)
+        return self.session.folded((database, name))
+
+    def listed(self, read: Callable[[], _Item]) -> list[_Item]:
+        """The items between a pair of parentheses."""
+        self.expect("(")
+        items = [read()]
+        while self.expect(",", ")") == ",":
+            items.append(read())
+        return items
 
     def group(self) -> str:
         """Passes over a pair of parentheses, and returns the text between them."""
