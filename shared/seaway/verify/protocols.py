@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -44,9 +45,21 @@ class Family(StrEnum):
     TEXT = "text"
     PADDED = "padded"  # Text whose trailing spaces mean nothing.
     UUID = "uuid"
+    BYTES = "bytes"
     TIME = "time"  # Of day, or a duration.
     SORTED = "sorted"  # Any other that can be searched, but only for values of the very same type.
     OTHER = "other"
+
+
+_FORMS = {
+    Family.INTEGER: re.compile(r"-?[0-9]+|NaN"),
+    Family.UUID: re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"),
+}
+
+
+def could_be(family: Family, text: str) -> bool:
+    """A value of the other side may be none of this one's."""
+    return family not in _FORMS or _FORMS[family].fullmatch(text) is not None
 
 
 @dataclass(frozen=True)
