@@ -90,7 +90,7 @@ class SourceCapture:
             self._open(log, cache)
             self._pause_s = _FIRST_PAUSE_S
             _log.info("Source %s: reading after %s.", self._source_id, cache.last.position.boundary)
-            tail = Tail(source, log, cache, self._readers, self.triggers)
+            tail = Tail(self._settings, source, log, cache, self._readers, self.triggers)
             tail.run(lambda: not self._stopped and bool(self._readers.staying()))
             return True
 

@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 
 from seaway.connectors.protocols import Log, LogSource
+from seaway.connectors.registry import open_source
 from seaway.errors import SeawayError, Transient
 from seaway.model.base import Problem
 from seaway.model.frames import Barrier, TableChange
 from seaway.model.messages import Result, Trigger
-from seaway.model.plans import Interest, Reader
+from seaway.model.plans import CapturePlan, Interest, Reader
 from seaway.model.tables import TableSchema
+from seaway.settings import Settings
 from seaway_capture.cache_writer import CacheWriter
 from seaway_capture.readers import Readers
 
@@ -25,22 +27,39 @@ _RETAINED_STEP_BYTES = 1 << 20  # Smaller movements are not worth a report to ev
 
 class Tail:
     def __init__(
-        self, source: LogSource, log: Log, cache: CacheWriter, readers: Readers, triggers: queue.SimpleQueue[Trigger]
+        self,
+        settings: Settings,
+        source: LogSource,
+        log: Log,
+        cache: CacheWriter,
+        readers: Readers,
+        triggers: queue.SimpleQueue[Trigger],
     ) -> None:
+        self._settings = settings
         self._source, self._log, self._cache, self._readers, self._triggers = source, log, cache, readers, triggers
         self._pending: list[tuple[str | None, Barrier]] = []  # Each waits for the log to reach a horizon.
         self._announced: set[TableChange] = set()
+        self._catalog = ""
+        self._served: CapturePlan | None = None
         self._written_at = self._inspect_at = self._serve_readers_at = 0.0
 
     def run(self, wanted: Callable[[], bool]) -> None:
         with self._keeping_alive():
             while wanted():
+                self._name_sources()
                 self._serve_readers()
                 self._take_triggers()
                 if packets := self._log.poll():
                     self._cache.append(packets)
                     self._acknowledge()
                 self._mark_position()
+
+    def _name_sources(self) -> None:
+        if (plan := self._readers.plan) is not self._served:
+            connectors = dict.fromkeys(r.source for r in plan.readers if r.interest is not Interest.LEAVING)
+            sources = (open_source(connector, self._settings) for connector in connectors)
+            self._log.serve([source for source in sources if isinstance(source, LogSource)])
+            self._served = plan
 
     def _acknowledge(self) -> None:
         """Only after the write: the source may now discard this part of its log."""
@@ -56,7 +75,9 @@ class Tail:
             horizon, barrier = self._pending[0]
             if horizon and not self._source.has_reached(position.boundary, horizon):
                 break
-            self._cache.mark(position, barrier)
+            if barrier.flushes:  # Only now has the log shown every statement that came before them.
+                self._catalog = self._log.catalog_version()
+            self._cache.mark(position, barrier.but(catalog=self._catalog))
             self._acknowledge()
             self._pending.pop(0)
         if position != self._cache.last.position and time.monotonic() - self._written_at >= _HEARTBEAT_INTERVAL_S:
@@ -66,8 +87,10 @@ class Tail:
     def _take_triggers(self) -> None:
         triggers = [self._triggers.get() for _ in range(self._triggers.qsize())]
         flushes = {pipeline: flush for trigger in triggers for pipeline, flush in trigger.flushes.items()}
+        catalog = self._catalog
         changes = self._inspect() if flushes or time.monotonic() >= self._inspect_at else ()
-        if flushes or not self._announced.issuperset(changes) or (triggers and not self._pending):
+        is_news = catalog != self._catalog or not self._announced.issuperset(changes)
+        if flushes or is_news or (triggers and not self._pending):
             number = max((trigger.barrier for trigger in triggers), default=0)
             # What was committed before a flush, or before a change of schema, must come before its barrier.
             horizon = self._source.horizon() if flushes or changes else None
@@ -75,13 +98,14 @@ class Tail:
             self._announced.update(changes)
 
     def _inspect(self) -> tuple[TableChange, ...]:
-        """Finds what the log does not show: a dropped table, a column dropped and added again."""
+        """Finds what the log does not show: that it has lost a table, or that the catalog has changed."""
         self._inspect_at = time.monotonic() + _INSPECTION_INTERVAL_S
         self._cache.verify_topic()
+        catalog, self._catalog = self._catalog, self._log.catalog_version()
         reading = self._readers.having(Interest.READING)
         tables = {(entry.table.id, entry.table.version): entry.table for reader in reading for entry in reader.tables}
         causes = dict(zip(tables, self._log.changed_tables(list(tables.values())), strict=True))
-        if any(causes.values()):
+        if any(causes.values()) or (catalog != self._catalog and self._readers.staying()):  # One may now be harmed.
             with contextlib.suppress(Transient):  # The table is locked; the next inspection tries again.
                 self._log.keep_only(_tables_of(self._readers.staying()))
         retained = self._log.retained_bytes()
@@ -99,6 +123,7 @@ class Tail:
         if not waiting or time.monotonic() < self._serve_readers_at or not self._readers.staying():
             return
         # Publishing a table again must not hide from other readers that it was missing for a while.
+        self._name_sources()
         self._inspect_at = 0
         self._take_triggers()
         for reader in waiting:

@@ -179,7 +179,7 @@ def _complete(decision: Decision[State], pin_key: str, pin: Pin, ack: Acknowledg
             files=ack.files,
         )
         pin = pin.but(job_id=ack.job_id, epoch=ack.epoch, manifest=manifest)
-        if cursor := ack.state.cursor:
+        if cursor := ack.state.oldest_cursor:
             pin = pin.but(topic_id=cursor.topic_id, offset=cursor.offset)
         decision.effects.append(StoreManifest(manifest))
         decision.store(pin_key, pin)

@@ -10,7 +10,7 @@ from seaway.model.base import digest
 from seaway.model.plans import PipelinePlan
 from seaway.model.public import Command, CommandType, JobState
 from seaway.settings import Settings
-from seaway_coordinator import lifecycle
+from seaway_coordinator import errands, lifecycle, updating
 from seaway_coordinator.state import ENDING, Job, Pipeline, Stage
 
 
@@ -19,12 +19,13 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
     if job and job.unfinished:
         if job.fingerprint == definition.fingerprint and not _failed_with_nothing_done(job):
             _refuse_if_ending(job, command)
-            plans = definition.pipelines(job.id, command.name, cluster_id, settings)
-            return job.but(pipelines=tuple(map(_run_again, job.pipelines, plans)))
+            pairs = updating.paired(job, definition.pipelines(job.id, command.name, cluster_id, settings))
+            given = {pipeline.plan.id: plan for pipeline, plan in pairs if pipeline}
+            return _each(job, lambda p: _run_again(p, given[p.plan.id]) if p.plan.id in given else p)
         if job.streaming or job.state is not JobState.FAILED:
             raise BadInput(
                 f"A different job is named {command.name!r}, and is {job.state}.",
-                "Choose another name, or delete that job first.",
+                "Choose another name, change that job with `seaway update`, or delete it first.",
             )
     job_id = digest(cluster_id, command.name, command.id, now)
     plans = definition.pipelines(job_id, command.name, cluster_id, settings)
@@ -32,9 +33,15 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
     return Job(id=job_id, fingerprint=definition.fingerprint, submitted_ms=int(now * 1000), pipelines=pipelines)
 
 
+def update(job: Job | None, command: Command, cluster_id: str, settings: Settings) -> Job:
+    job, definition = _existing(job, command), read_job(json.loads(command.job or "{}"))
+    _refuse_if_ending(job, command)
+    plans = definition.pipelines(job.id, command.name, cluster_id, settings)
+    return updating.updated(job, plans, settings).but(fingerprint=definition.fingerprint)
+
+
 def operate(job: Job | None, command: Command, version: int) -> Job:
-    if job is None:
-        raise BadInput(f"There is no job named {command.name!r}.", "`seaway jobs` lists them.")
+    job = _existing(job, command)
     match command.type:
         case CommandType.DELETE:
             return _cancel(job, command).but(deleting=True)
@@ -44,10 +51,18 @@ def operate(job: Job | None, command: Command, version: int) -> Job:
             return _cancel(job, command)
         case CommandType.FLUSH:
             return job.but(flush=version)
+        case CommandType.VERIFY | CommandType.CUTOVER | CommandType.REPLAY:
+            return errands.begin(job, command, version)
     _refuse_if_ending(job, command)
     if command.type is CommandType.RESYNC:
         return _resync(job, command.tables)
     return _each(job, lifecycle.pause if command.type is CommandType.PAUSE else lifecycle.resume)
+
+
+def _existing(job: Job | None, command: Command) -> Job:
+    if job is None:
+        raise BadInput(f"There is no job named {command.name!r}.", "`seaway jobs` lists them.")
+    return job
 
 
 def _failed_with_nothing_done(job: Job) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from seaway.model.base import Problem
+from seaway.model.progress import Phase
 from seaway.model.public import Event, EventType
 from seaway_coordinator.state import Job, Pipeline
 
@@ -14,8 +15,9 @@ def events_between(before: Job | None, after: Job | None, template: Event) -> It
         return
     earlier = before if before and before.id == after.id else None
     template = template.but(job_id=after.id, state=after.state)
-    for index, pipeline in enumerate(after.pipelines):
-        yield from _pipeline_events(earlier.pipelines[index] if earlier else None, pipeline, template)
+    known = {pipeline.plan.id: pipeline for pipeline in earlier.pipelines} if earlier else {}
+    for pipeline in after.pipelines:
+        yield from _pipeline_events(known.get(pipeline.plan.id), pipeline, template)
     if earlier is None or earlier.state is not after.state:
         yield template.but(type=EventType.STATE, message=f"The job is {after.state}.")
 
@@ -27,7 +29,7 @@ def _pipeline_events(before: Pipeline | None, after: Pipeline, template: Event) 
             yield _about(problem, template)
     phases = {table.name: table.state for table in before.tables} if before else {}
     for table in after.tables:
-        if table.name in phases and phases[table.name] is not table.state:
+        if phases.get(table.name, Phase.WAITING if table.problem else table.state) is not table.state:
             yield template.but(type=EventType.TABLE, message=f"{table.name} is {table.state}.")
             if table.problem:
                 yield _about(table.problem, template)

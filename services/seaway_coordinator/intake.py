@@ -18,7 +18,7 @@ from seaway.model.messages import KeyedCommand
 from seaway.model.public import MAX_NAME_LENGTH, Command, CommandType, Event, EventType, check_job_name
 from seaway.settings import Settings
 
-_SHAPE = 'Send {"id": "c1", "type": "pause", "name": "orders"}; a submit also has "job".'
+_SHAPE = 'Send {"id": "c1", "type": "pause", "name": "orders"}; a submit or an update also has "job".'
 
 
 class Intake(Machine[Message]):
@@ -61,10 +61,10 @@ class Intake(Machine[Message]):
             command = Command.model_validate(values)
         except ValidationError as error:
             raise BadInput(f"The command is malformed: {first_mistake(error)}.", _SHAPE) from None
-        if command.type is CommandType.SUBMIT:
+        if command.type in (CommandType.SUBMIT, CommandType.UPDATE):
             job = load_json(job, "job") if isinstance(job, str) else job
             if not isinstance(job, dict):
-                raise BadInput("A submit needs a job, as a JSON object.", _SHAPE)
+                raise BadInput(f"This {command.type} needs a job, as a JSON object.", _SHAPE)
             name = command.name or Env.parse(job.get("env") or {}, "env").name
             command = command.but(name=name, job=json.dumps(seal_job(job, self._settings), ensure_ascii=False))
         check_job_name(command.name)

@@ -10,7 +10,7 @@ from seaway.model.base import Message
 from seaway.model.messages import BarrierRequest, KeyedCommand, PipelineReport, SourceReport, TablesFound
 from seaway.model.public import CommandType, Event, EventType, JobState
 from seaway.settings import Settings
-from seaway_coordinator import commands, lifecycle
+from seaway_coordinator import commands, errands, lifecycle
 from seaway_coordinator.history import events_between
 from seaway_coordinator.state import Job, JobRecord, Pipeline, Stage
 
@@ -37,8 +37,10 @@ class Jobs(Machine[JobRecord]):
             self._command(decision, key, record, message, now)
         elif record.job:
             job = record.job.but(pipelines=tuple(_on_report(p, message) for p in record.job.pipelines))
+            if isinstance(message, PipelineReport) and message.errand and job != record.job:
+                job = errands.after_cutover(job)
             if job != record.job:
-                _change(decision, key, record, job, now)
+                _change(decision, key, record, job, now, durable=isinstance(message, TablesFound))
         return decision
 
     def tick(self, states: Mapping[str, JobRecord], now: float) -> Decision[JobRecord]:
@@ -75,9 +77,11 @@ class Jobs(Machine[JobRecord]):
         decision.send(Topic.EVENTS, name, reply, as_json=keyed.reply_in_json)
 
     def _carry_out(self, job: Job | None, keyed: KeyedCommand, version: int, now: float) -> Job:
-        if keyed.command.type is not CommandType.SUBMIT:
+        if keyed.command.type not in (CommandType.SUBMIT, CommandType.UPDATE):
             return commands.operate(job, keyed.command, version)
         try:
+            if keyed.command.type is CommandType.UPDATE:
+                return commands.update(job, keyed.command, self._cluster_id, self._settings)
             return commands.submit(job, keyed.command, self._cluster_id, self._settings, now)
         except BadInput:
             raise
@@ -115,12 +119,12 @@ def _change(
         job = _start_together(job)
         if before and before.id != job.id:
             for replaced in before.pipelines:
-                if replaced.stage is not Stage.ENDED:
+                if replaced.stage is not Stage.ENDED or replaced.plan.errand:
                     _ask(decision, lifecycle.end(replaced, JobState.FAILED, force=True), now)
         known = {(p.plan.id, p.plan.revision) for p in before.pipelines} if before else set()
         durable = durable or any((p.plan.id, p.plan.revision) not in known for p in job.pipelines)
         asked = (p if (p.plan.id, p.plan.revision) in known else _ask(decision, p, now) for p in job.pipelines)
-        job = job.but(pipelines=tuple(asked))
+        job = job.but(pipelines=tuple(p for p in asked if not (p.removed and p.stage is Stage.ENDED)))
         if job.deleting and not job.unfinished:
             job = None
     template = Event(type=EventType.STATE, time_ms=int(now * 1000), name=name, version=version)

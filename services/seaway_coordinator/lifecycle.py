@@ -13,8 +13,8 @@ from seaway.model.messages import (
     TableLookup,
     TablesFound,
 )
-from seaway.model.plans import Action, Interest, Reader
-from seaway.model.public import JobState, TableStatus
+from seaway.model.plans import Action, Errand, Interest, Reader, TablePlan
+from seaway.model.public import ErrandStatus, JobState, TableStatus
 from seaway_coordinator.state import ENDING, STARTING, Pipeline, Stage
 
 _ACTIONS = {Stage.CHECK: Action.CHECK, Stage.RUN: Action.RUN, Stage.STOP: Action.STOP, Stage.RELEASE: Action.RELEASE}
@@ -24,6 +24,8 @@ _INTERESTS = {Stage.JOIN: Interest.JOINING, Stage.RUN: Interest.READING, Stage.L
 def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
     """Each stage gets a new revision, so that an answer to an earlier one is recognised."""
     action = Action.LOOKUP if stage is Stage.LOOKUP else _ACTIONS.get(stage, Action.STOP)
+    if stage is Stage.ENDED and pipeline.plan.errand:
+        action = Action.ERRAND
     plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=action)
     pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None)
     if stage in _INTERESTS and plan.source_id:
@@ -38,9 +40,10 @@ def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
 def requests(pipeline: Pipeline) -> list[Send]:
     """What the pipeline's stage asks of other services. Sending it again changes nothing."""
     plan, stage = pipeline.plan, pipeline.stage
-    needs_worker = stage in _ACTIONS or (stage is Stage.LOOKUP and not plan.catalogued)
+    needs_worker = stage in _ACTIONS or plan.action is Action.ERRAND or (stage is Stage.LOOKUP and not plan.catalogued)
     placement = Placement(pipeline=plan.id, revision=plan.revision, plan=plan if needs_worker else None)
-    sends = [Send(Topic.SCHEDULER_INBOX, plan.id, placement)]
+    # While new tables are published, a worker that has the last revision goes on with the others.
+    sends = [] if stage is Stage.JOIN and pipeline.has_run else [Send(Topic.SCHEDULER_INBOX, plan.id, placement)]
     if stage is Stage.LOOKUP and plan.catalogued:
         lookup = TableLookup(job_name=plan.job_name, pipeline=plan.id, revision=plan.revision, source=plan.sources[0])
         sends.append(Send(Topic.CATALOG_REQUESTS, plan.endpoint, lookup))
@@ -53,7 +56,7 @@ def requests(pipeline: Pipeline) -> list[Send]:
                 revision=plan.revision,
                 interest=_INTERESTS[stage],
                 source=plan.sources[0],
-                tables=plan.tables,
+                tables=tuple(entry for entry in plan.tables if not entry.problem),
             )
         membership = Membership(source_id=plan.source_id, pipeline=plan.id, revision=plan.revision, reader=reader)
         sends.append(Send(Topic.SCHEDULER_INBOX, plan.source_id, membership))
@@ -68,6 +71,8 @@ def start(pipeline: Pipeline) -> Pipeline:
 
 
 def pause(pipeline: Pipeline) -> Pipeline:
+    if pipeline.plan.errand and pipeline.stage not in ENDING:
+        pipeline = _without_errand(pipeline, Problem(cause="The job was paused before it was done."))
     if pipeline.stage is Stage.RUN:
         return enter(pipeline, Stage.STOP)
     return enter(pipeline.but(outcome=JobState.PAUSED), Stage.HELD) if pipeline.stage in STARTING else pipeline
@@ -80,6 +85,10 @@ def resume(pipeline: Pipeline) -> Pipeline:
 def resync(pipeline: Pipeline, tables: tuple[str, ...] | None) -> Pipeline:
     if pipeline.stage in ENDING or tables == ():
         return pipeline
+    if pipeline.plan.source_id and pipeline.has_run and pipeline.resume_at is not Stage.LOOKUP and tables is not None:
+        # Its worker looks them up and checks them, while the other tables flow.
+        entries = tuple(e.but(outdated=True) if e.table.full_name in tables else e for e in pipeline.plan.tables)
+        return enter(pipeline.but(plan=pipeline.plan.but(tables=entries)), pipeline.resume_at)
     if pipeline.resume_at is Stage.LOOKUP and tables is not None:
         # An earlier request has not been carried out yet.
         tables = None if pipeline.reload is None else (*pipeline.reload, *tables)
@@ -87,6 +96,9 @@ def resync(pipeline: Pipeline, tables: tuple[str, ...] | None) -> Pipeline:
 
 
 def end(pipeline: Pipeline, outcome: JobState, force: bool = False) -> Pipeline:
+    if pipeline.plan.errand:
+        pipeline = _without_errand(pipeline, Problem(cause="The job has ended before it was done."))
+        pipeline = enter(pipeline, Stage.ENDED) if pipeline.stage is Stage.ENDED else pipeline
     if pipeline.stage is Stage.ENDED:
         return pipeline
     if pipeline.stage not in ENDING:
@@ -95,7 +107,15 @@ def end(pipeline: Pipeline, outcome: JobState, force: bool = False) -> Pipeline:
     return enter(pipeline, Stage.ENDED) if force else pipeline
 
 
+def send_on(pipeline: Pipeline, errand: Errand) -> Pipeline:
+    status = ErrandStatus(number=errand.number, kind=errand.kind)
+    pipeline = pipeline.but(plan=pipeline.plan.but(errand=errand), errand=status)
+    return enter(pipeline, pipeline.stage) if pipeline.stage in (Stage.RUN, Stage.ENDED) else pipeline
+
+
 def on_tables(pipeline: Pipeline, found: TablesFound) -> Pipeline:
+    if pipeline.stage is Stage.RUN and found.revision == pipeline.plan.revision:
+        return _replanned(pipeline, found.tables)
     if pipeline.stage is not Stage.LOOKUP or found.revision != pipeline.plan.revision:
         return pipeline
     if found.problem:
@@ -116,10 +136,17 @@ def on_tables(pipeline: Pipeline, found: TablesFound) -> Pipeline:
 
 
 def on_worker_report(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
-    if report.revision != pipeline.plan.revision or report.epoch < pipeline.epoch or pipeline.stage not in _ACTIONS:
+    if report.revision != pipeline.plan.revision or report.epoch < pipeline.epoch:
         return pipeline
     if pipeline.stage is Stage.RUN:
         pipeline = _with_progress(pipeline, report)
+    if pipeline.plan.errand and report.errand and report.result is not Result.FAILED:
+        pipeline = _without_errand(pipeline.but(errand=report.errand), report.errand.problem)
+        return enter(pipeline, pipeline.stage)
+    if pipeline.plan.action is Action.ERRAND and report.result is Result.FAILED:
+        return enter(_without_errand(pipeline, report.problem), Stage.ENDED)
+    if pipeline.stage not in _ACTIONS:
+        return pipeline
     if report.result is Result.WORKING:
         return pipeline
     match pipeline.stage:
@@ -150,13 +177,26 @@ def on_source_report(pipeline: Pipeline, report: SourceReport) -> Pipeline:
     return pipeline
 
 
+def _replanned(pipeline: Pipeline, tables: tuple[TablePlan, ...]) -> Pipeline:
+    if {entry.identity for entry in tables} == {entry.identity for entry in pipeline.plan.tables}:
+        return pipeline.but(plan=pipeline.plan.but(tables=tables))  # Only their schemas have changed.
+    generation = pipeline.generation + 1
+    entries = tuple(entry if entry.generation else entry.but(generation=generation) for entry in tables)
+    return enter(pipeline.but(generation=generation, plan=pipeline.plan.but(tables=entries)), Stage.JOIN)
+
+
+def _without_errand(pipeline: Pipeline, problem: Problem | None) -> Pipeline:
+    status = pipeline.errand and pipeline.errand.but(done=True, problem=problem)
+    return pipeline.but(plan=pipeline.plan.but(errand=None), errand=status)
+
+
 def _leave(pipeline: Pipeline) -> Pipeline:
     return enter(pipeline, Stage.ENDED if pipeline.reader_revision is None else Stage.LEAVE)
 
 
 def _fail(pipeline: Pipeline, problem: Problem | None) -> Pipeline:
     """A pipeline that never ran leaves nothing behind; one that did keeps its place, so that it can resume."""
-    pipeline = pipeline.but(problem=problem)
+    pipeline = (_without_errand(pipeline, problem) if pipeline.plan.errand else pipeline).but(problem=problem)
     if not pipeline.has_run:
         return end(pipeline, JobState.FAILED)
     return enter(pipeline.but(outcome=JobState.FAILED), Stage.HELD)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from seaway.model.base import Message, Problem, Record
 from seaway.model.plans import PipelinePlan
-from seaway.model.public import Event, JobState, JobStatus, PipelineStatus, TableStatus
+from seaway.model.public import ErrandStatus, Event, JobState, JobStatus, PipelineStatus, TableStatus
 
 
 class Stage(StrEnum):
@@ -44,6 +44,8 @@ class Pipeline(Record):
     flushed: int = 0
     problem: Problem | None = None
     source_problem: Problem | None = None
+    errand: ErrandStatus | None = None
+    removed: bool = False  # By an update. It is forgotten once it has ended.
 
     @property
     def state(self) -> JobState:
@@ -68,6 +70,7 @@ class Pipeline(Record):
             retained_bytes=self.retained_bytes,
             flushed=self.flushed,
             problem=self.problem or self.source_problem,
+            errand=self.errand,
         )
 
 
@@ -91,10 +94,11 @@ class Job(Record):
     pipelines: tuple[Pipeline, ...]
     flush: int = 0
     deleting: bool = False
+    pipelines_made: int = 0  # So that an update never gives out a removed pipeline's id.
 
     @property
     def state(self) -> JobState:
-        return min((pipeline.state for pipeline in self.pipelines), key=_PRECEDENCE.index)
+        return min((pipeline.state for pipeline in self.pipelines if not pipeline.removed), key=_PRECEDENCE.index)
 
     @property
     def unfinished(self) -> bool:
@@ -114,7 +118,7 @@ class Job(Record):
             unfinished=self.unfinished,
             submitted_ms=self.submitted_ms,
             updated_ms=int(now * 1000),
-            pipelines=tuple(pipeline.status() for pipeline in self.pipelines),
+            pipelines=tuple(pipeline.status() for pipeline in self.pipelines if not pipeline.removed),
         )
 
 

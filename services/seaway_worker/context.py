@@ -1,10 +1,12 @@
 """What pipelines share in a worker, and what the parts of one pipeline's attempt share."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass
 
 from seaway.bus.admin import Admin
 from seaway.bus.publisher import Publisher
+from seaway.connectors.protocols import DeadLetterSink
 from seaway.planner.binding import Binding
 from seaway.settings import Settings
 from seaway_worker.checkpoint_client import CheckpointClient
@@ -34,3 +36,11 @@ class Attempt:
     binding: Binding
     journals: list[Journal]  # For each sink.
     reporter: Reporter
+
+    async def count_dead_letters(self) -> None:
+        if self.binding.plan.sets_rows_aside:
+            counts: Counter[str] = Counter()
+            for sink, journal in zip(self.binding.sinks, self.journals, strict=True):
+                if isinstance(sink, DeadLetterSink):
+                    counts += Counter(await asyncio.to_thread(sink.dead_letter_counts, journal.writer))
+            self.reporter.set_aside = counts

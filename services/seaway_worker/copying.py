@@ -2,14 +2,14 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from seaway.connectors.plain import BatchRows
-from seaway.connectors.protocols import EngineSource, Rows, RowsWithNotes, Written
-from seaway.errors import BadInput, SeawayError, TableFault
+from seaway.connectors.protocols import DeadLetterSink, EngineSource, Rows, RowsWithCut, RowsWithNotes, Written
+from seaway.errors import BadInput, BadValue, SeawayError, TableFault
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, Split, TableState
 from seaway.planner.binding import Binding
@@ -17,6 +17,7 @@ from seaway.planner.flows import Flow
 from seaway.settings import Settings
 from seaway.transforms.on_rows import rows_through
 from seaway_worker.bindings import bound
+from seaway_worker.sifting import sift_split
 from seaway_worker.tasks import as_result
 
 
@@ -53,6 +54,7 @@ class Piece:
 class Copied:
     results: list[Written | SeawayError]  # For each delivery.
     notes: list[str] = field(default_factory=list)
+    cut: str | None = None  # If the rows were read under a snapshot of their own.
 
 
 def copy_pieces(
@@ -72,25 +74,38 @@ def _copy_piece(settings: Settings, copy: Copy, piece: Piece, read_by_spark: Ite
     binding = bound(copy.plan, copy.epoch, settings)
     first = piece.deliveries[0].flow_in(binding)
     source = binding.sources[first.source]
-    if isinstance(source, EngineSource):
-        assert read_by_spark is not None
-        rows = source.rows_from(first.origin, first.selection, read_by_spark)
-    else:
-        token = copy.snapshot_tokens[first.source]
-        rows = source.read_split(first.origin, piece.split, token, piece.storage, first.selection)
+    reads: list[Rows] = []
 
-    def deliver(delivery: Delivery, rows: Rows) -> Written:
-        flow, writer = delivery.flow_in(binding), binding.writer(delivery.sink, copy.epoch)
-        try:
-            return binding.sinks[delivery.sink].load_split(
-                writer, flow.table, delivery.state, delivery.split, rows_through(flow, rows), copy.start
-            )
-        except BadInput as error:  # Something has been touched by now.
-            raise TableFault(error.cause, error.fix) from None
+    def read() -> Rows:
+        if isinstance(source, EngineSource):
+            assert read_by_spark is not None
+            reads.append(source.rows_from(first.origin, first.selection, read_by_spark))
+        else:
+            token = copy.snapshot_tokens[first.source]
+            reads.append(source.read_split(first.origin, piece.split, token, piece.storage, first.selection))
+        return reads[-1]
 
-    with _spooled(rows) if len(piece.deliveries) > 1 else contextlib.nullcontext(rows) as shared:
-        results = [as_result(deliver, delivery, shared) for delivery in piece.deliveries]
-    return Copied(results, rows.notes if isinstance(rows, RowsWithNotes) else [])
+    # Spark's own reader can be heard only once.
+    is_read_again = len(piece.deliveries) > 1 or (copy.plan.sets_rows_aside and read_by_spark is not None)
+    with _spooled(read()) if is_read_again else contextlib.nullcontext() as spool:
+        results = [as_result(_deliver, binding, copy, each, lambda: spool or read()) for each in piece.deliveries]
+    rows = reads[-1] if reads else None
+    notes = rows.notes if isinstance(rows, RowsWithNotes) else []
+    return Copied(results, notes, rows.cut if isinstance(rows, RowsWithCut) else None)
+
+
+def _deliver(binding: Binding, copy: Copy, delivery: Delivery, read: Callable[[], Rows]) -> Written:
+    flow, sink = delivery.flow_in(binding), binding.sinks[delivery.sink]
+    where = binding.writer(delivery.sink, copy.epoch), flow.table, delivery.state, delivery.split
+    try:
+        return sink.load_split(*where, rows_through(flow, read()), copy.start)
+    except BadValue:
+        if not (copy.plan.sets_rows_aside and isinstance(sink, DeadLetterSink)):
+            raise
+    except BadInput as error:  # Something has been touched by now.
+        raise TableFault(error.cause, error.fix) from None
+    with sink.open_split(*where) as writer:
+        return sift_split(flow, read(), writer)
 
 
 @contextlib.contextmanager

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from seaway.connectors.protocols import EngineSource, LogSource, Snapshot, Written
-from seaway.errors import SeawayError, TableFault
+from seaway.errors import SeawayError, TableFault, Transient
 from seaway.model.base import Problem
-from seaway.model.progress import Phase
+from seaway.model.progress import Cursor, Phase
 from seaway.model.public import EventType
 from seaway.model.tables import TableSchema
 from seaway.planner.binding import Target
+from seaway.planner.evolution import after_fault
 from seaway_worker.context import Attempt
 from seaway_worker.copying import Copied, Copy, Delivery, Piece, copy_pieces
 from seaway_worker.load_plan import LoadPlan
@@ -25,7 +26,8 @@ _WRITERS_POLL_S = 0.1
 _WRITERS_NOTICE_AFTER_S = 5
 
 
-async def load_tables(attempt: Attempt) -> None:
+async def load_tables(attempt: Attempt, start: Cursor | None = None) -> None:
+    """In a stream, their log is to be replayed from `start`."""
     binding = attempt.binding
     # A stream's paused table has missed changes and waits for a resync. A batch just tries it again.
     due = (Phase.WAITING, Phase.COPYING) if binding.plan.source_id else (Phase.WAITING, Phase.COPYING, Phase.PAUSED)
@@ -43,7 +45,8 @@ async def load_tables(attempt: Attempt) -> None:
         for place in sorted({flow.source for flow in flows}):
             snapshots[place] = await to_thread(binding.sources[place].snapshot)
             cleanup.push_async_callback(to_thread, snapshots[place].close)
-        await _FirstLoad(attempt, snapshots).run(targets)
+        await _FirstLoad(attempt, snapshots, start).run(targets)
+    await attempt.count_dead_letters()
 
 
 async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[TableSchema]) -> None:
@@ -54,20 +57,20 @@ async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[Tab
         waited_s += _WRITERS_POLL_S
         if waited_s > _WRITERS_NOTICE_AFTER_S:
             cause = "The copy waits for transactions that were already writing to its tables."
-            attempt.reporter.setback(Problem(cause=cause, fix="Wait, or end the oldest one in pg_stat_activity."))
+            attempt.reporter.setback(Problem(cause=cause, fix="Wait, or end the oldest one on the source."))
 
 
 class _FirstLoad:
-    def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot]) -> None:
+    def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot], start: Cursor | None) -> None:
         self._attempt, self._binding, self._journals = attempt, attempt.binding, attempt.journals
         self._snapshots = snapshots
         tokens, first = {place: snapshot.token for place, snapshot in snapshots.items()}, attempt.journals[0]
-        self._copy = Copy(attempt.binding.plan, first.writer.epoch, tokens, first.cursor)
+        self._copy = Copy(attempt.binding.plan, first.writer.epoch, tokens, start)
         self._left: Counter[tuple[int, str]] = Counter()
         self._error: SeawayError | None = None
 
     async def run(self, targets: list[tuple[int, Target]]) -> None:
-        plan = LoadPlan(self._attempt, self._snapshots)
+        plan = LoadPlan(self._attempt, self._snapshots, self._copy.start)
         for sink, target in targets:
             try:
                 self._left[sink, target.table.id] = await plan.add(sink, target)
@@ -75,7 +78,7 @@ class _FirstLoad:
                     await self._finish(sink, target.table)
             except TableFault as fault:
                 await self._pause(sink, target.table, fault)
-        self._attempt.reporter.watch(self._binding, self._journals)
+        self._attempt.reporter.progress()
         limit = self._attempt.worker.settings.copy_tasks
         width = min(self._binding.plan.parallelism or limit, limit)
         alone = [piece for piece in plan.pieces if self._engine_source(piece)]
@@ -123,7 +126,8 @@ class _FirstLoad:
                     await self._pause(delivery.sink, table, result)
                 elif not isinstance(result, Written):
                     self._error = self._error or result
-                else:
+                elif self._is_wanted(delivery):
+                    self._note_cut(delivery, outcome.cut)
                     self._journals[delivery.sink].split_done(table, delivery.split, result)
                     self._left[delivery.sink, table.id] -= 1
                     reporter.say(EventType.OUTPUT, result.output)
@@ -141,21 +145,31 @@ class _FirstLoad:
         for sink in {sink for sink, table_id in touched if (sink, table_id) not in finished}:
             await self._journals[sink].keep_progress()
 
+    def _note_cut(self, delivery: Delivery, cut: str | None) -> None:
+        journal, origin = self._journals[delivery.sink], delivery.flow_in(self._binding).origin
+        state = journal.tables[delivery.target]
+        if journal.writer.follows and state.exact and not self._copy.snapshot_tokens[0]:
+            if not cut:
+                raise Transient(f"The copy of {origin.full_name} has lost its place in the log, and starts over.")
+            journal.tables[delivery.target] = state.but(cuts=state.cuts | {origin.id: cut})
+
     async def _finish(self, sink: int, table: TableSchema) -> None:
         source, journal = self._binding.sources[0], self._journals[sink]
         state = journal.tables[table.id].but(phase=Phase.DONE)
         if isinstance(source, LogSource):
             state = state.but(phase=Phase.CATCHING_UP, horizon=await to_thread(source.horizon))
+            await self._attempt.count_dead_letters()
+            state = state.but(lacks_rows=state.lacks_rows or table.id in self._attempt.reporter.set_aside)
         await journal.finish_load(table, state)
         self._attempt.reporter.progress()
 
     async def _pause(self, sink: int, table: TableSchema, fault: TableFault) -> None:
         journal = self._journals[sink]
-        await journal.save_table(table, journal.tables[table.id].paused(Problem.of(fault)))
+        await journal.save_table(table, after_fault(self._binding.plan, journal.tables[table.id], fault))
         self._attempt.reporter.progress()
 
     def _is_wanted(self, delivery: Delivery) -> bool:
-        return self._journals[delivery.sink].tables[delivery.target].phase is not Phase.PAUSED
+        return self._journals[delivery.sink].tables[delivery.target].phase is Phase.COPYING
 
     def _engine_source(self, piece: Piece) -> EngineSource | None:
         source = self._binding.sources[piece.deliveries[0].flow_in(self._binding).source]

@@ -1,72 +1,134 @@
-"""A streaming pipeline's life: where in the cache it starts, and how it keeps up."""
+"""A streaming pipeline's life: where in the cache it starts, and what runs side by side from there."""
 
-import functools
+import asyncio
 import time
 from asyncio import to_thread
+from collections.abc import Awaitable
+from dataclasses import replace
 from typing import NoReturn
 
 from seaway.bus.topics import cache_topic
 from seaway.cache.reader import CacheReader
-from seaway.connectors.protocols import LogLost
-from seaway.errors import SeawayError, Transient
+from seaway.connectors.protocols import LogLost, LogSource
+from seaway.errors import NeedsOperator, Transient
 from seaway.model.progress import Cursor, Phase
+from seaway.planner.binding import bind
+from seaway.planner.evolution import with_origins
 from seaway.settings import Settings
-from seaway_worker.advance import Standing
+from seaway_worker.altering import alter_tables
 from seaway_worker.context import Attempt
-from seaway_worker.first_load import load_tables
-from seaway_worker.journal import ManifestJournal
-from seaway_worker.tasks import catch_up
+from seaway_worker.scout import Scout
+from seaway_worker.stream import Stream
 
-_STORE_IDLE_CURSOR_AFTER_S = 60
 _BOUNDARY_TIMEOUT_S = 10
+_WITHOUT_PLACE = (Phase.WAITING, Phase.PAUSED, Phase.STALE)
 
 
-async def follow(attempt: Attempt) -> NoReturn:
+async def follow(attempt: Attempt) -> None:
+    """Returns only for a source that stops at some position."""
+    stream = Stream(await _opened(attempt))
+    scout = Scout(stream, attempt.binding.plan.edition)
+    try:
+        await _side_by_side(
+            _report_flushes(stream, scout) if stream.source.stops_at is None else _reach_stop(stream, scout),
+            stream.load(),
+            stream.keep_up(),
+            alter_tables(stream),
+            scout.keep_watch(),
+            _do_errand(stream),
+        )
+    except Transient:
+        await stream.journal.come_to_rest()
+        raise
+
+
+async def _opened(attempt: Attempt) -> Attempt:
     worker, plan, journal = attempt.worker, attempt.binding.plan, attempt.journals[0]
     assert plan.source_id
     topic = cache_topic(worker.settings, plan.source_id).name
     topic_id = await to_thread(worker.admin.topic_id, topic)
     await journal.open(topic_id)
+    followed = with_origins(plan, (state.origin for state in journal.stored_tables.values()))
+    if followed.edition != plan.edition:
+        attempt = replace(attempt, binding=await to_thread(bind, followed, worker.settings))
+        journal.choose(attempt.binding.targets[0])
+    await _retire_outdated(attempt)
     attempt.reporter.watch(attempt.binding, attempt.journals)
     if topic_id is None:
         raise LogLost(f"The cache {topic} was deleted, and with it changes may be lost.")
-    if journal.cursor is None or all(state.phase in (Phase.WAITING, Phase.PAUSED) for state in journal.tables.values()):
+    if journal.cursor is None or all(state.phase in _WITHOUT_PLACE for state in journal.tables.values()):
         await worker.checkpoints.pin(plan, journal.writer, topic_id)
-        await journal.start_at(await to_thread(_present_boundary, worker.settings, plan.source_id))
+        source, is_first = attempt.binding.sources[0], all(entry.generation == 1 for entry in plan.tables)
+        from_start = isinstance(source, LogSource) and not source.copies_first and is_first
+        await journal.start_at(await to_thread(_start, worker.settings, plan.source_id, from_start))
     assert journal.cursor
     if journal.cursor.topic_id != topic_id:
         raise LogLost(f"The cache {topic} was deleted and created anew, so changes are missing.")
-    await load_tables(attempt)
-    await _keep_up(attempt, journal.cursor)
+    return attempt
 
 
-async def _keep_up(attempt: Attempt, cursor: Cursor) -> NoReturn:
-    """In the lane while it can; in tasks of its own at the start, and whenever it has fallen behind."""
-    worker, plan, journal = attempt.worker, attempt.binding.plan, attempt.journals[0]
-    staged, behind, stored_at = isinstance(journal, ManifestJournal), True, time.monotonic()
+async def _retire_outdated(attempt: Attempt) -> None:
+    """Stored before the cursor moves, so that a table which misses changes can never be taken for current."""
+    journal, targets = attempt.journals[0], attempt.binding.targets[0]
+    asked = {entry.identity for entry in attempt.binding.plan.tables if entry.outdated}
+    outdated = {table_id: state for table_id, state in journal.stored_tables.items() if table_id not in targets}
+    for table_id, state in journal.tables.items():
+        target = targets[table_id]
+        if state.recipe not in ("", target.recipe) or any(flow.identity in asked for flow in target.flows):
+            outdated[table_id] = state
+    if stale := {table_id: state.stale() for table_id, state in outdated.items() if state.phase is not Phase.STALE}:
+        await journal.save_tables(stale)
+
+
+async def _side_by_side(main: Awaitable[None], *others: Awaitable[None]) -> None:
+    """Until `main` ends, or any fails."""
+    tasks = [asyncio.ensure_future(work) for work in (main, *others)]
+    try:
+        for ended in asyncio.as_completed(tasks):
+            await ended
+            if tasks[0].done():
+                return tasks[0].result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _report_flushes(stream: Stream, scout: Scout) -> NoReturn:
+    """A flush is done once every table has passed it, also one that only the catalog knows of so far."""
+    reported = 0
     while True:
-        assert journal.cursor
-        overdue = time.monotonic() - stored_at > _STORE_IDLE_CURSOR_AFTER_S
-        standing = Standing(plan, journal.writer.epoch, journal.cursor, cursor, dict(journal.tables), overdue, staged)
-        if behind:
-            async with worker.catch_up_slots:
-                step = await worker.spark.run(
-                    f"catch up {plan.id}", functools.partial(catch_up, worker.settings, standing)
-                )
-        else:
-            worker.lane.join(plan, cursor)
-            step = await worker.lane.ride(standing)
-        if isinstance(step, SeawayError):
-            raise step
-        await journal.record(step)
-        attempt.reporter.step(step)
-        cursor, behind = step.cursor, step.behind
-        stored_at = time.monotonic() if step.stored else stored_at
+        await stream.until(lambda: stream.flush > reported and stream.is_settled and scout.is_content)
+        stream.attempt.reporter.flushed(reported := stream.flush)
 
 
-def _present_boundary(settings: Settings, source_id: str) -> Cursor:
-    """The cache's end, or the commit of the transaction that is arriving now."""
+async def _reach_stop(stream: Stream, scout: Scout) -> None:
+    def has_arrived() -> bool:
+        stop = stream.source.stops_at
+        return not stop or stream.source.has_reached(stream.cursor.position, stop)
+
+    await stream.until(lambda: stream.is_settled and scout.is_content and has_arrived())
+    async with stream.held():
+        problems = [state.problem for state in stream.states.values()] + [e.problem for e in stream.binding.plan.tables]
+        if problem := next(filter(None, problems), None):
+            raise NeedsOperator(problem.cause, problem.fix)
+
+
+async def _do_errand(stream: Stream) -> None:
+    if errand := stream.binding.plan.errand:
+        from seaway_worker.errands import run_errand
+
+        await stream.until(lambda: stream.is_settled and not stream.has_stale_tables)
+        status = await run_errand(stream.attempt.worker, errand, stream.binding, stream)
+        if not stream.has_stale_tables:  # Otherwise the plan's next revision starts it over.
+            stream.attempt.reporter.errand_done(status)
+
+
+def _start(settings: Settings, source_id: str, from_start: bool) -> Cursor:
+    """The cache's start or end, or the commit of the transaction that is arriving now."""
     with CacheReader(settings, source_id) as cache:
+        if from_start and (first := next(cache.after(-1), None)) and first.frame.previous is None:
+            return first.cursor()
         stored, heard = cache.last(), time.monotonic()
         if stored is None:
             raise LogLost("The cache was emptied.")

@@ -3,15 +3,18 @@
 import asyncio
 from abc import ABC, abstractmethod
 from asyncio import to_thread
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from seaway.connectors.protocols import StagedSink, TransactionalSink, Written
 from seaway.errors import Transient
 from seaway.model.progress import Cursor, Phase, PipelineState, Split, StagedFile, StagedLoad, TableState
 from seaway.model.tables import TableSchema
-from seaway.planner.binding import Binding
-from seaway_worker.advance import Step
+from seaway.planner.binding import Binding, Target
 from seaway_worker.checkpoint_client import CheckpointClient
+from seaway_worker.standing import Step
+
+T = TypeVar("T")
 
 
 class Journal(ABC):
@@ -22,6 +25,8 @@ class Journal(ABC):
         self.writer = binding.writer(place, epoch)
         self.cursor: Cursor | None = None
         self.tables: dict[str, TableState] = {}
+        self.stored_tables: dict[str, TableState] = {}  # As they were found, also those that the plan does not have.
+        self._calls: set[asyncio.Future[Any]] = set()
 
     @abstractmethod
     async def open(self, topic_id: str | None) -> None:
@@ -31,7 +36,7 @@ class Journal(ABC):
     async def start_at(self, cursor: Cursor) -> None: ...
 
     @abstractmethod
-    async def save_table(self, table: TableSchema, state: TableState) -> None: ...
+    async def save_tables(self, states: Mapping[str, TableState]) -> None: ...
 
     @abstractmethod
     async def begin_load(self, table: TableSchema, state: TableState, splits: Sequence[Split]) -> None: ...
@@ -52,17 +57,40 @@ class Journal(ABC):
 
     def split_done(self, table: TableSchema, split: Split, written: Written) -> None:
         state = self.tables[table.id]
-        self.tables[table.id] = state.but(rows_copied=state.rows_copied + written.rows)
+        self.tables[table.id] = state.but(
+            rows_copied=state.rows_copied + written.rows, replaced=state.replaced + written.replaced.get(table.id, 0)
+        )
 
     @abstractmethod
     async def keep_progress(self) -> None:
         """Makes the splits that are done outlast a crash."""
 
-    def _load(self, state: PipelineState) -> None:
-        generations = {table_id: target.generation for table_id, target in self._targets.items()}
-        current = {t: found for t, found in state.tables.items() if found.generation == generations.get(t)}
-        self.cursor = state.cursor
+    async def save_table(self, table: TableSchema, state: TableState) -> None:
+        await self.save_tables({table.id: state})
+
+    def choose(self, targets: Mapping[str, Target]) -> None:
+        """Takes the stored states that belong to these targets' generations."""
+        generations = {table_id: target.generation for table_id, target in targets.items()}
+        current = {t: found for t, found in self.stored_tables.items() if found.generation == generations.get(t)}
         self.tables = {t: current.get(t) or TableState(generation=number) for t, number in generations.items()}
+
+    async def call(self, work: Callable[..., T], *arguments: object) -> T:
+        """On the sink. A thread cannot be cancelled, so `come_to_rest` knows of it."""
+        call = asyncio.ensure_future(to_thread(work, *arguments))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        return await asyncio.shield(call)
+
+    async def come_to_rest(self) -> None:
+        """Before another attempt of the same epoch, which nothing would shield from a late write of this one."""
+        await asyncio.gather(*self._calls, return_exceptions=True)
+
+    def _load(self, state: PipelineState) -> None:
+        self.cursor, self.stored_tables = state.cursor, state.tables
+        self.choose(self._targets)
+
+    def _note(self, states: Mapping[str, TableState]) -> None:
+        self.tables |= {table_id: state for table_id, state in states.items() if table_id in self.tables}
 
 
 def journals_for(binding: Binding, epoch: int, checkpoints: CheckpointClient) -> list[Journal]:
@@ -81,25 +109,25 @@ class TargetJournal(Journal):
         self._acknowledged: Cursor | None = None
 
     async def open(self, topic_id: str | None) -> None:
-        self._load(await to_thread(self._sink.claim, self.writer))
+        self._load(await self.call(self._sink.claim, self.writer))
 
     async def start_at(self, cursor: Cursor) -> None:
-        await to_thread(self._sink.save, self.writer, cursor, {})
+        await self.call(self._sink.save, self.writer, cursor, {})
         self.cursor = cursor
 
-    async def save_table(self, table: TableSchema, state: TableState) -> None:
-        await to_thread(self._sink.save, self.writer, None, {table.id: state})
-        self.tables[table.id] = state
+    async def save_tables(self, states: Mapping[str, TableState]) -> None:
+        await self.call(self._sink.save, self.writer, None, states)
+        self._note(states)
 
     async def begin_load(self, table: TableSchema, state: TableState, splits: Sequence[Split]) -> None:
-        await to_thread(self._sink.begin_load, self.writer, table, state, splits)
+        await self.call(self._sink.begin_load, self.writer, table, state, splits)
         self.tables[table.id] = state
 
     async def unfinished_splits(self, table: TableSchema) -> list[Split]:
-        return await to_thread(self._sink.unfinished_splits, self.writer, table)
+        return await self.call(self._sink.unfinished_splits, self.writer, table)
 
     async def finish_load(self, table: TableSchema, state: TableState) -> None:
-        await to_thread(self._sink.finish_load, self.writer, table, state)
+        await self.call(self._sink.finish_load, self.writer, table, state)
         self.tables[table.id] = state
 
     async def keep_progress(self) -> None:
@@ -107,15 +135,18 @@ class TargetJournal(Journal):
 
     async def record(self, step: Step) -> None:
         if step.stored:
-            self.cursor = step.cursor
+            self.cursor = step.stored
             self.tables |= step.tables
         if step.at_barrier and self.cursor != self._acknowledged:
-            state = PipelineState(cursor=self.cursor, tables=self.tables)
-            self._checkpoints.acknowledge(self._plan, self.writer, state)
+            # The target has the rest. The checkpoint service needs only to know how much of the cache to keep.
+            behind = {
+                t: TableState(generation=s.generation, cursor=s.cursor) for t, s in self.tables.items() if s.cursor
+            }
+            self._checkpoints.acknowledge(self._plan, self.writer, PipelineState(cursor=self.cursor, tables=behind))
             self._acknowledged = self.cursor
 
     async def release(self) -> None:
-        await to_thread(self._sink.release, self.writer)
+        await self.call(self._sink.release, self.writer)
 
 
 class ManifestJournal(Journal):
@@ -135,17 +166,17 @@ class ManifestJournal(Journal):
     async def open(self, topic_id: str | None) -> None:
         manifest = await self._checkpoints.pin(self._plan, self.writer, topic_id)
         if manifest:
-            await to_thread(self._sink.commit, self.writer, manifest.checkpoint, manifest.files)
+            await self.call(self._sink.commit, self.writer, manifest.checkpoint, manifest.files)
         state = manifest.state if manifest else PipelineState()
         self._load(state)
         self._loads = {t: load for t, load in state.loads.items() if t in self.tables and self.tables[t].load_id}
-        await to_thread(self._sink.abort, self.writer, [file for load in self._loads.values() for file in load.files])
+        await self.call(self._sink.abort, self.writer, [file for load in self._loads.values() for file in load.files])
 
     async def start_at(self, cursor: Cursor) -> None:
         self.cursor = cursor
 
-    async def save_table(self, table: TableSchema, state: TableState) -> None:
-        await self._checkpoint(self.cursor, {table.id: state}, ())
+    async def save_tables(self, states: Mapping[str, TableState]) -> None:
+        await self._checkpoint(None, states, ())
 
     async def begin_load(self, table: TableSchema, state: TableState, splits: Sequence[Split]) -> None:
         self.tables[table.id], self._loads[table.id] = state, StagedLoad(splits=tuple(splits))
@@ -163,20 +194,20 @@ class ManifestJournal(Journal):
 
     async def keep_progress(self) -> None:
         if not self.writer.follows:
-            await self._checkpoint(self.cursor, {}, ())
+            await self._checkpoint(None, {}, ())
 
     async def finish_load(self, table: TableSchema, state: TableState) -> None:
         async with self._one_table:
-            files = await to_thread(self._sink.finish_load, self.writer, table, state, self._loads[table.id].files)
-            await self._checkpoint(self.cursor, {table.id: state}, files)
+            files = await self.call(self._sink.finish_load, self.writer, table, state, self._loads[table.id].files)
+            await self._checkpoint(None, {table.id: state}, files)
 
     async def record(self, step: Step) -> None:
         if step.stored:
-            await self._checkpoint(step.cursor, step.tables, step.files)
+            await self._checkpoint(step.stored, step.tables, step.files)
 
     async def release(self) -> None:
         await self.open(None)
-        await to_thread(self._sink.release, self.writer)
+        await self.call(self._sink.release, self.writer)
 
     async def _checkpoint(
         self, cursor: Cursor | None, tables: Mapping[str, TableState], files: Sequence[StagedFile]
@@ -188,10 +219,11 @@ class ManifestJournal(Journal):
             for table_id, new in tables.items():
                 if new.phase not in (Phase.COPYING, Phase.PAUSED):
                     self._loads.pop(table_id, None)
-            self.tables |= tables
+            self._note(tables)
+            cursor = cursor or self.cursor  # Only under the lock, since a step may have moved it meanwhile.
             loads = {} if self.writer.follows else self._loads
             state = PipelineState(cursor=cursor, tables=self.tables, loads=loads)
             number = await self._checkpoints.complete(self._plan, self.writer, state, files)
-            await to_thread(self._sink.commit, self.writer, number, files)
+            await self.call(self._sink.commit, self.writer, number, files)
             self._unpublished = False
             self.cursor = cursor

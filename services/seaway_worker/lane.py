@@ -14,10 +14,10 @@ from seaway.errors import SeawayError, Transient
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor
 from seaway.settings import Settings
-from seaway_worker.advance import Standing, Step
 from seaway_worker.desk import Offer, open_desk
 from seaway_worker.lane_query import LaneQuery
 from seaway_worker.spark import Spark
+from seaway_worker.standing import Standing, Step
 
 _IDLE_AFTER_S = 1
 _WATCH_INTERVAL_S = 2

@@ -9,9 +9,10 @@ from seaway.cache.frames import StoredFrame, assemble, read_record
 from seaway.cache.reader import CacheReader
 from seaway.errors import NeedsOperator
 from seaway.settings import Settings
-from seaway_worker.advance import Standing, Step, advance
+from seaway_worker.advance import advance
 from seaway_worker.bindings import bound
 from seaway_worker.desk import DeskAddress, Offer
+from seaway_worker.standing import Standing, Step
 from seaway_worker.tasks import as_result
 
 _PATIENCE_S = 5  # A slower pipeline would hold up the others; it goes on in a task of its own.

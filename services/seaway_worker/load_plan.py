@@ -4,10 +4,10 @@ import json
 import uuid
 from asyncio import to_thread
 
-from seaway.connectors.protocols import IncrementalSnapshot, Snapshot, TargetTraits
+from seaway.connectors.protocols import IncrementalSnapshot, LogSource, Snapshot, TargetTraits
 from seaway.errors import TableFault
 from seaway.model.base import digest
-from seaway.model.progress import Phase, Split, TableState
+from seaway.model.progress import Cursor, Phase, Split, TableState
 from seaway.planner.binding import Target
 from seaway.planner.flows import Flow
 from seaway_worker.context import Attempt
@@ -19,8 +19,8 @@ _SourceTable = tuple[int, str]
 class LoadPlan:
     """A target's split is a source's split, marked with the flow that it belongs to."""
 
-    def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot]) -> None:
-        self._attempt, self._snapshots = attempt, snapshots
+    def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot], start: Cursor | None) -> None:
+        self._attempt, self._snapshots, self._start = attempt, snapshots, start
         self._storages: dict[_SourceTable, str] = {}
         # Targets of the same source table get the same splits, so that they can share the reads.
         self._cuts: dict[tuple[_SourceTable, bool, str | None, bool], tuple[list[Split], str | None]] = {}
@@ -46,36 +46,47 @@ class LoadPlan:
         journal, table = self._attempt.journals[sink], target.table
         state, cut = journal.tables[table.id], self._snapshots[target.flows[0].source].cut
         storage = digest([await self._storage(flow) for flow in target.flows])
-        traits = await to_thread(self._attempt.binding.sinks[sink].prepare, journal.writer, table, state.generation)
+        traits = await journal.call(self._attempt.binding.sinks[sink].prepare, journal.writer, table, state.generation)
         by_key = all(self._snapshots[flow.source].has_stable_splits(flow.origin) for flow in target.flows)
         if journal.writer.follows:
             # Only rows that keep their keys can have the log replayed over a copy from several moments.
-            same_rows = target.mirrors and target.flows[0].keeps_key and not target.flows[0].stages
+            first = target.flows[0]
+            same_rows = target.mirrors and first.keeps_key and (first.origin.full_images or not first.stages)
             by_key = by_key and traits.resumable and same_rows
         else:
             by_key = by_key and (traits.resumable or not traits.emptiable)
         # What a fault stopped is tried again from the start, unless its rows cannot be taken back.
         under_way = state.phase is Phase.COPYING or (state.load_id and not traits.emptiable and state.rows_copied)
         splits = await journal.unfinished_splits(table) if under_way else None
-        must_resume = bool(splits and state.rows_copied and not traits.emptiable)
+        # Without a shared snapshot, only a table's one split tells its cut, and that was not stored.
+        is_shared = not journal.writer.follows or bool(self._snapshots[0].token)
+        lost_cut = not is_shared and not by_key
+        must_resume = bool((splits or lost_cut) and state.rows_copied and not traits.emptiable)
         if must_resume and journal.writer.follows and not by_key:
             raise TableFault(
                 f"The copy into {table.full_name} was interrupted, and can neither go on nor take back its rows.",
                 "Remove its rows from the target, and run `seaway resync` on the job.",
             )
         may_resume = by_key and state.rows_copied and state.storage == storage
-        if splits is not None and (not splits or must_resume or may_resume):
+        if splits is not None and ((not splits and not lost_cut) or must_resume or may_resume):
             # The oldest cut stays, since the log must bring all that any split lacks.
             resumed = state.but(phase=Phase.COPYING, problem=None, storage=storage, exact=state.exact and not splits)
             await journal.save_table(table, resumed)
             return splits
-        splits, cursors = await self._cut(target, traits, whole=not traits.emptiable and not by_key)
+        source = self._attempt.binding.sources[0]
+        only_changes = isinstance(source, LogSource) and not source.copies_first and state.generation == 1
+        whole = not by_key and not (traits.emptiable and is_shared)
+        splits, cursors = ([], {}) if only_changes else await self._cut(target, traits, whole)
         fresh = TableState(
             generation=state.generation,
             phase=Phase.COPYING,
             load_id=uuid.uuid4().hex,
             storage=storage,
-            cut=cut,
+            cut="" if only_changes else cut,
+            exact=is_shared or not by_key or only_changes,
+            cursor=self._start,
+            recipe=target.recipe,
+            lacks_rows=only_changes,
             horizon=json.dumps(cursors) if cursors else "",
         )
         await journal.begin_load(table, fresh, splits)

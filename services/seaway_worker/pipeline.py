@@ -37,6 +37,11 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
             reporter.say(EventType.NOTE, binding.notes)
         elif plan.action is Action.RUN:
             await _run(worker, plan, epoch, reporter)
+        elif plan.action is Action.ERRAND and plan.errand:
+            from seaway_worker.errands import run_errand
+
+            binding = await to_thread(bind, plan, worker.settings)
+            reporter.errand_done(await run_errand(worker, plan.errand, binding, None))
         else:
             await _take_leave(worker, plan, epoch, reporter)
         reporter.end(Result.DONE)

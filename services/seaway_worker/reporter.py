@@ -10,10 +10,11 @@ from seaway.bus.topics import Topic
 from seaway.model.base import Problem
 from seaway.model.messages import PipelineReport, Result, TablesFound
 from seaway.model.plans import Action, PipelinePlan, TablePlan
-from seaway.model.public import Event, EventType, TableStatus
+from seaway.model.progress import Phase
+from seaway.model.public import ErrandStatus, Event, EventType, TableStatus
 from seaway.planner.binding import Binding, Target
-from seaway_worker.advance import Step
 from seaway_worker.journal import Journal
+from seaway_worker.standing import Step
 
 _INTERVAL_S = 0.5
 _EVENT_CHARACTERS = 1 << 20
@@ -28,10 +29,18 @@ class Reporter:
         self._watched: list[tuple[dict[str, Target], Journal]] = []
         self._changes: Counter[str] = Counter()
         self._timer: asyncio.TimerHandle | None = None
+        self._replaced: Counter[str] = Counter()
+        self._unbound: list[TableStatus] = []
+        self.set_aside: Counter[str] = Counter()  # By table id.
         self.failures = 0  # Since the last progress.
 
     def watch(self, binding: Binding, journals: Sequence[Journal]) -> None:
         self._watched = list(zip(binding.targets, journals, strict=True))
+        self._unbound = [
+            TableStatus(name=entry.table.full_name, state=Phase.PAUSED, problem=entry.problem)
+            for entry in binding.plan.tables
+            if entry.problem
+        ]
         self._send_soon()
 
     def fail(self, problem: Problem) -> None:
@@ -65,12 +74,19 @@ class Reporter:
 
     def step(self, step: Step) -> None:
         self._changes += step.changes
+        self._replaced += Counter(step.replaced)
         self.say(EventType.OUTPUT, step.output)
-        flushed = max(step.flushed, self._report.flushed)
-        self._report = self._report.but(lag_ms=step.lag_ms, flushed=flushed)
+        self._report = self._report.but(lag_ms=step.lag_ms)
         self.progress()
-        if flushed > self._sent.flushed:
+
+    def flushed(self, flush: int) -> None:
+        if flush > self._report.flushed:
+            self._report = self._report.but(flushed=flush)
             self._send()
+
+    def errand_done(self, errand: ErrandStatus) -> None:
+        self._report = self._report.but(errand=errand)
+        self._send()
 
     def setback(self, problem: Problem) -> None:
         self._report = self._report.but(problem=problem, lag_ms=None)
@@ -98,11 +114,13 @@ class Reporter:
                 estimated_rows=target.table.estimated_rows,
                 changes=self._changes[target.table.id],
                 problem=state.problem,
+                set_aside=self.set_aside[target.table.id],
+                replaced=state.replaced + self._replaced[target.table.id],
             )
             for sink, (targets, journal) in enumerate(self._watched, 1)
             for target in targets.values()
             if (state := journal.tables.get(target.table.id))
         )
-        if (report := self._report.but(tables=tables)) != self._sent:
+        if (report := self._report.but(tables=(*tables, *self._unbound))) != self._sent:
             self._publisher.send(Topic.COORDINATOR_INBOX, self._plan.job_name, report)
             self._sent = report

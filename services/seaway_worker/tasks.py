@@ -1,14 +1,19 @@
-"""What tasks share, and the one that lets a pipeline catch up. Errors come back as results."""
+"""What tasks share, and those that a stream runs outside its lane. Errors come back as results."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from seaway.cache.reader import CacheReader
+from seaway.changes.batch import ChangeBatch
+from seaway.connectors.protocols import SiftingWriter
 from seaway.errors import SeawayError, Transient
 from seaway.settings import Settings
-from seaway_worker.advance import Standing, Step, advance
+from seaway.transforms.on_changes import with_marks
+from seaway_worker.advance import advance
 from seaway_worker.bindings import bound
+from seaway_worker.standing import Standing, Step, next_turn
 
 _CATCH_UP_PATIENCE_S = 300
 _log = logging.getLogger(__name__)
@@ -24,6 +29,32 @@ def catch_up(settings: Settings, standing: Standing) -> Step | SeawayError:
             return advance(standing, binding, cache.after(standing.cursor.offset), _CATCH_UP_PATIENCE_S, alone=True)
 
     return as_result(from_cache)
+
+
+@dataclass(frozen=True)
+class Mending:
+    table_id: str
+    changes: ChangeBatch
+    forgotten: Sequence[int]  # Dead letters.
+
+
+def write_in_place(settings: Settings, standing: Standing, mending: Mending | None = None) -> Step | SeawayError:
+    """Stores the standing's tables as they are given, only if no other step has come between."""
+
+    def write() -> Step:
+        binding, stored = bound(standing.plan, standing.epoch, settings), next_turn(standing.stored, standing.cursor)
+        writer = binding.writer(0, standing.epoch)
+        with binding.sinks[0].open_changes(writer, standing.stored, _CATCH_UP_PATIENCE_S) as changes:
+            if mending:
+                (flow, *_) = binding.targets[0][mending.table_id].flows
+                if len(mending.changes):
+                    changes.write(flow.table, standing.tables[mending.table_id], with_marks(flow, mending.changes))
+                if mending.forgotten and isinstance(changes, SiftingWriter):
+                    changes.forget(flow.table, mending.forgotten)
+            changes.finish(stored, standing.tables)
+        return Step(standing.cursor, stored=stored, tables=standing.tables)
+
+    return as_result(write)
 
 
 def as_result(work: Callable[..., T], *arguments: object) -> T | SeawayError:

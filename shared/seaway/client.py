@@ -35,6 +35,21 @@ class Client:
         sealed = seal_job(load_json(json.dumps(dict(job)), "job"), self._settings)
         return self._command(CommandType.SUBMIT, name and check_job_name(name), job=json.dumps(sealed))
 
+    def update(self, name: str, job: Mapping[str, Any]) -> Event:
+        """Gives a streaming job a new definition. Tables and sinks that stay keep their progress."""
+        sealed = seal_job(load_json(json.dumps(dict(job)), "job"), self._settings)
+        return self._command(CommandType.UPDATE, self.status(name).name, job=json.dumps(sealed))
+
+    def verify(self, job: str, tables: Sequence[str] = (), repair: bool = False) -> Event:
+        """The result appears in each pipeline's status, as the errand whose number is the reply's version."""
+        return self._command(CommandType.VERIFY, self.status(job).name, tables=tuple(tables), repair=repair)
+
+    def cutover(self, job: str, repair: bool = False) -> Event:
+        return self._command(CommandType.CUTOVER, self.status(job).name, repair=repair)
+
+    def replay(self, job: str, tables: Sequence[str] = ()) -> Event:
+        return self._command(CommandType.REPLAY, self.status(job).name, tables=tuple(tables))
+
     def pause(self, job: str) -> Event:
         return self._command(CommandType.PAUSE, self.status(job).name)
 

@@ -28,6 +28,7 @@ class ChangeBatch:
     before: dict[str, Text]  # For updates and deletes: the key, or the whole row where the log has it.
     after: dict[str, Text]  # For inserts and updates. A value that is unchanged is null here.
     unchanged: dict[str, Mask]  # Only for columns where some update left the value out.
+    whole_old_rows: bool = True  # False if a session logged less of them than its table's `full_images` promises.
 
     def __len__(self) -> int:
         return len(self.ops)

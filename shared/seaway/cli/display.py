@@ -15,8 +15,9 @@ from seaway.model.public import Event, EventType, JobStatus, TableStatus
 
 _RATE_WINDOW_S = 5
 _LINE_INTERVAL_S = 2
-_MOST_URGENT_FIRST = (Phase.PAUSED, Phase.COPYING, Phase.CATCHING_UP, Phase.WAITING, Phase.LIVE, Phase.DONE)
-_COLOURS = {Phase.PAUSED: "red", Phase.COPYING: "yellow", Phase.CATCHING_UP: "yellow", Phase.LIVE: "green"}
+_UNDER_WAY = (Phase.COPYING, Phase.ALTERING, Phase.STALE, Phase.CATCHING_UP)
+_MOST_URGENT_FIRST = (Phase.PAUSED, *_UNDER_WAY, Phase.WAITING, Phase.LIVE, Phase.DONE)
+_COLOURS = {Phase.PAUSED: "red", Phase.LIVE: "green"} | dict.fromkeys(_UNDER_WAY, "yellow")
 
 
 def new_console() -> Console:

@@ -143,7 +143,8 @@ class PlainSink(ABC):
 
     @contextlib.contextmanager
     def open_changes(self, writer: Writer, stored: Cursor, patience_s: float) -> Iterator[ChangeWriter]:
-        yield _PlainChanges(self, f"{writer.pipeline}-changes-{stored.sequence:012}")
+        turn = f".{stored.turn:06}" if stored.turn else ""
+        yield _PlainChanges(self, f"{writer.pipeline}-changes-{stored.sequence:012}{turn}")
 
     def commit(self, writer: Writer, checkpoint: int, files: Sequence[StagedFile]) -> None:
         return

@@ -228,7 +228,7 @@ class LogSource(Source, Protocol):
         """As `select`, but a name or a pattern may match nothing. Does no I/O."""
 
     def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
-        """What the log has not shown. It has been read past the moment at which `discover` gave `found`. No I/O."""
+        """What the log has not shown. It has been read past the moment at which `discover` gave `found`."""
 
     def open_log(self, source_id: str) -> Log: ...
 

@@ -24,6 +24,7 @@ class TablePlan(Record):
     generation: int = 1
     source: int = 0
     lineage: str = ""  # Its `identity` before its schema changed.
+    alterations: int = 0  # How often it has.
     outdated: bool = False  # A user has asked for a new copy.
     problem: Problem | None = None  # Why a table that was found while the job ran cannot be followed.
 
@@ -88,7 +89,11 @@ class PipelinePlan(Record):
     ignores_truncates: bool = False
     sets_rows_aside: bool = False
     errand: Errand | None = None
-    edition: str = ""  # Set by a worker: tells apart the schemas that its tables go through under one revision.
+
+    @property
+    def edition(self) -> int:
+        """Rises whenever a worker follows a change of schema, which takes no new revision."""
+        return sum(entry.alterations for entry in self.tables)
 
     @property
     def checkpoint_key(self) -> str:

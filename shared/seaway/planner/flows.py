@@ -5,11 +5,11 @@ Renaming and dropping then cost nothing, and a step that only does that disappea
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from seaway.connectors.protocols import Condition, Selection
 from seaway.model.tables import TableSchema
-from seaway.transforms.protocols import Step
+from seaway.transforms.protocols import Marks, Step
 
 _UNDECIDED = Selection(())
 
@@ -42,12 +42,14 @@ class Flow:
     stages: tuple[Stage, ...] = ()
     labels: tuple[str, ...] = ()  # Of every step, also those that were fused away.
     selection: Selection = _UNDECIDED  # What its source is asked for. Set by `optimise`.
+    identity: str = ""  # Of its source table in the plan.
+    recipe: tuple[str, ...] = ()  # Of each step that does something to its rows.
 
     @classmethod
     def start(cls, source: int, origin: TableSchema, generation: int, table: TableSchema) -> "Flow":
         return cls(source, origin, generation, table, {column.name: column.name for column in table.columns})
 
-    def then(self, label: str, step: Step) -> "Flow":
+    def then(self, label: str, step: Step, recipe: str = "") -> "Flow":
         names = [column.name for column in step.table.columns]
         writes = {name: f"\0{len(self.labels)}.{name}" for name in names if name not in step.copied}
         stage = Stage(
@@ -58,8 +60,10 @@ class Flow:
             writes,
             tuple(replace(condition, column=self.slots[condition.column]) for condition in step.conditions),
         )
+        is_inert = not stage.changes_rows and not writes and step.copied == {name: name for name in self.slots}
         return replace(
             self,
+            recipe=self.recipe if is_inert else (*self.recipe, step.recipe or recipe),
             table=_with_keys(step, self.table),
             slots={name: writes.get(name) or self.slots[step.copied[name]] for name in names},
             stages=(*self.stages, stage) if writes or stage.changes_rows else self.stages,
@@ -74,6 +78,20 @@ class Flow:
     @property
     def changes_rows(self) -> bool:
         return any(stage.changes_rows for stage in self.stages)
+
+    @property
+    def marks(self) -> Marks | None:
+        """By the target's names."""
+        names = {slot: name for name, slot in self.slots.items()}
+        for stage in self.stages:
+            if marks := stage.step.marks:
+                return Marks(*(names.get(stage.writes.get(name, ""), "") for name in astuple(marks)))
+        return None
+
+    @property
+    def soft_delete(self) -> str:
+        """The target's column that is true for a deleted row, if such rows stay."""
+        return marks.deleted if (marks := self.marks) else ""
 
     @property
     def passes_bytes(self) -> bool:
@@ -124,11 +142,12 @@ def _with_keys(step: Step, given: TableSchema) -> TableSchema:
     def mapped(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(renamed[name] for name in names) if renamed.keys() >= set(names) and not step.repeats else ()
 
+    keeps_deleted = step.to_inserts or step.marks or (given.changelog and step.dropped_kinds)
     untouched = set(step.copied.values()).issuperset((*given.key, *given.primary_key))
     return step.table.but(
         key=mapped(given.key),
         primary_key=mapped(given.primary_key),
-        key_is_enforced=given.key_is_enforced and untouched and not step.to_inserts,
+        key_is_enforced=given.key_is_enforced and untouched and not keeps_deleted,
         constraints=tuple(
             constraint.but(columns=names, descending=mapped(constraint.descending))
             for constraint in given.constraints

@@ -1,12 +1,13 @@
 """The options that give a transform's work to some tables only, or other options to each."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from seaway.errors import BadInput
 from seaway.jobs.options import Options, named
 from seaway.model.tables import TableSchema
-from seaway.transforms.protocols import Step, Transform, unchanged
+from seaway.transforms.protocols import Step, Transform, TransformWithRules, unchanged
 
 
 class PerTableOptions(Options):
@@ -36,3 +37,6 @@ class PerTable:
     def bind(self, table: TableSchema) -> list[Step]:
         transform = self._own.get(table.path) or (self._common if self._pattern.fullmatch(table.path) else None)
         return transform.bind(table) if transform else [unchanged(table)]
+
+    def idle_rules(self, tables: Sequence[TableSchema]) -> list[str]:
+        return self._common.idle_rules(tables) if isinstance(self._common, TransformWithRules) else []

@@ -6,9 +6,9 @@ table. It says which columns it copies and which it reads, so that the planner c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from seaway.connectors.protocols import Condition
 from seaway.errors import BadValue as BadValue  # What `compute` raises. The runtime adds the transform and the table.
@@ -41,6 +41,15 @@ class Computed:
 
 
 @dataclass(frozen=True)
+class Marks:
+    """The computed columns that a deleted row gets instead of being removed. Empty for one that is not wanted."""
+
+    deleted: str
+    operation: str = ""
+    commit_time: str = ""
+
+
+@dataclass(frozen=True)
 class Step:
     """Makes one output table from one input table."""
 
@@ -55,12 +64,20 @@ class Step:
     volatile: bool = False  # The same row may give another result next time.
     dropped_kinds: frozenset[RowKind] = frozenset()  # The runtime leaves out such rows, before `compute`.
     to_inserts: bool = False  # Every output row is an insert.
+    derived: Mapping[str, str] = field(default_factory=dict)  # Columns computed from one other alone, null from null.
+    marks: Marks | None = None
     recipe: str = ""  # The options that concern this table, if not all do. An update that changes them copies it again.
 
 
 class Transform(Protocol):
     def bind(self, table: TableSchema) -> list[Step]:
         """Usually one step; none drops the table. Outputs with the same path are merged. Raises BadInput."""
+
+
+@runtime_checkable
+class TransformWithRules(Transform, Protocol):
+    def idle_rules(self, tables: Sequence[TableSchema]) -> list[str]:
+        """Those that apply to none of these tables. At a job's start they are taken for mistakes."""
 
 
 def unchanged(table: TableSchema) -> Step:

@@ -1,0 +1,173 @@
+"""One target transaction of a stream: the frames' changes, and the states that its tables are left in."""
+
+import contextlib
+import time
+from collections import defaultdict
+
+import numpy as np
+
+from seaway.changes.batch import ChangeBatch, Op
+from seaway.changes.reread import completed, moved_partial_rows
+from seaway.connectors.protocols import (
+    ChangeWriter,
+    EvolvingSink,
+    LogSource,
+    SchemaChanged,
+    SiftingWriter,
+    schema_changed,
+)
+from seaway.errors import BadValue, TableFault
+from seaway.model.evolution import SchemaChange
+from seaway.model.frames import EVERY_TABLE, Barrier, Frame
+from seaway.model.progress import Cursor, Phase, TableState
+from seaway.planner.binding import Binding
+from seaway.planner.evolution import after_fault
+from seaway.planner.flows import Flow
+from seaway.transforms.on_changes import changes_through
+from seaway_worker.sifting import sift_changes
+from seaway_worker.standing import FOLLOWING, Standing, Step, next_turn
+
+_Routes = dict[str, list[Flow]]  # By the id of their source table.
+
+
+class Applier:
+    def __init__(
+        self, standing: Standing, binding: Binding, patience_s: float, transaction: contextlib.ExitStack
+    ) -> None:
+        source = binding.sources[0]
+        assert isinstance(source, LogSource)
+        self._standing, self._binding, self._source = standing, binding, source
+        self._patience_s, self._transaction = patience_s, transaction
+        self._targets = binding.targets[0]
+        self._tables = dict(standing.tables)
+        self._step = Step(standing.cursor)
+        self._writer: ChangeWriter | None = None
+        self._commit_time_ms: int | None = None
+
+    def apply(self, frames: list[Frame]) -> None:
+        for cut, routes in self._routes().items():
+            keys = {*routes, EVERY_TABLE}
+            if wanted := [frame for frame in frames if not keys.isdisjoint(frame.schemas)]:
+                self._apply(wanted, cut, routes)
+                self._commit_time_ms = wanted[-1].commit_time_ms
+
+    def finish(self, cursor: Cursor, barriers: list[Barrier]) -> Step:
+        standing, step, detour = self._standing, self._step, self._standing.detour
+        for barrier in barriers:
+            self._pass(barrier)
+        states = {table_id: self._at(cursor, table_id, state) for table_id, state in self._tables.items()}
+        step.cursor, step.tables = cursor, {t: state for t, state in states.items() if state != standing.tables[t]}
+        if self._writer or step.tables or standing.store_if_idle:
+            step.stored = next_turn(standing.stored, detour.pipeline_cursor) if detour else cursor
+            written = self._open().finish(step.stored, step.tables)
+            step.files, step.output, step.replaced = written.files, written.output, written.replaced
+        if self._commit_time_ms:
+            step.lag_ms = max(0, time.time_ns() // 1_000_000 - self._commit_time_ms)
+        return step
+
+    def _routes(self) -> dict[str, _Routes]:
+        """By the cut of their copies, which a decoding is for."""
+        routes: dict[str, _Routes] = defaultdict(dict)
+        for table_id, state in self._tables.items():
+            for flow in self._targets[table_id].flows if state.phase in FOLLOWING else ():
+                routes[state.cuts.get(flow.origin.id, state.cut)].setdefault(flow.origin.id, []).append(flow)
+        return routes
+
+    def _apply(self, frames: list[Frame], cut: str, routes: _Routes) -> None:
+        origins = {origin_id: flows[0].origin for origin_id, flows in routes.items()}
+        for origin_id, item in self._source.decode(frames, origins, dict.fromkeys(routes, cut) if cut else {}):
+            for flow in routes[origin_id]:
+                if self._tables[flow.table.id].phase not in FOLLOWING:
+                    continue
+                try:
+                    if isinstance(item, TableFault):
+                        raise item
+                    if isinstance(item, SchemaChange):
+                        self._stop_at(flow, item)
+                    else:
+                        self._take(flow, item)
+                except TableFault as fault:
+                    self._fail(flow.table.id, fault)
+
+    def _stop_at(self, flow: Flow, change: SchemaChange) -> None:
+        """Once its target is altered, the table reads these frames again, and its new cut leaves out what it has."""
+        state = self._tables[flow.table.id]
+        if not state.exact:  # Its copy may hold rows from after the change.
+            change = SchemaChange.reload(change.cause) if change.after else change
+        self._tables[flow.table.id] = state.but(
+            phase=Phase.ALTERING, pending=change, cut=change.cut, cuts={}, cursor=self._standing.cursor
+        )
+
+    def _take(self, flow: Flow, changes: ChangeBatch) -> None:
+        plan, table_id = self._standing.plan, flow.table.id
+        if (is_truncate := changes.ops == Op.TRUNCATE).any():
+            if plan.ignores_truncates:
+                changes = changes.rows(np.flatnonzero(~is_truncate))
+            elif len(self._targets[table_id].flows) > 1:
+                raise SchemaChanged(
+                    f"{flow.origin.full_name} was truncated, and is merged with others in {flow.table.full_name}.",
+                    "Run `seaway resync` on the job.",
+                )
+        changes = self._with_moved_rows_whole(flow, changes)
+        try:
+            self._write(flow, changes)
+        except BadValue as fault:
+            if not plan.sets_rows_aside or not isinstance(writer := self._open(), SiftingWriter):
+                raise
+            self._tables[table_id] = self._tables[table_id].but(lacks_rows=True)
+            writer.set_aside(flow.table, sift_changes(flow, changes, lambda part: self._write(flow, part), fault))
+            self._step.set_rows_aside = True
+
+    def _write(self, flow: Flow, changes: ChangeBatch) -> None:
+        if len(changes) and len(changes := changes_through(flow, changes)):
+            state = self._tables[flow.table.id]
+            is_as_expected = self._targets[flow.table.id].mirrors and not state.lacks_rows
+            self._open().write(flow.table, state if is_as_expected else state.but(exact=False), changes)
+            self._step.changes[flow.table.id] += len(changes)
+
+    def _with_moved_rows_whole(self, flow: Flow, changes: ChangeBatch) -> ChangeBatch:
+        state = self._tables[flow.table.id]
+        if state.exact or not len(rows := moved_partial_rows(changes, flow.origin.key)):
+            return changes
+        changes = completed(changes, rows, self._source.reread(flow.origin, changes.rows(rows)))
+        # The values just read may be ahead of the log.
+        self._tables[flow.table.id] = state.but(horizon=self._source.horizon())
+        return changes
+
+    def _at(self, cursor: Cursor, table_id: str, state: TableState) -> TableState:
+        """The state in which a table that took part is left."""
+        is_past = state.phase is Phase.LIVE or self._is_past_horizon(cursor, state)
+        if state.phase is Phase.ALTERING:  # Its cut is needed until it is back here.
+            return state.but(horizon=cursor.position) if is_past else state
+        if state.phase is Phase.CATCHING_UP and is_past:
+            awaits_indexes = not state.exact and self._targets[table_id].table.constraints
+            state = state.but(phase=Phase.LIVE, cut="", cuts={}, exact=True)
+            if awaits_indexes and isinstance(self._binding.sinks[0], EvolvingSink):
+                return state.but(phase=Phase.ALTERING, cursor=cursor)
+        own = cursor if self._standing.detour and state.phase in FOLLOWING else None
+        return state if state.cursor == own else state.but(cursor=own)
+
+    def _is_past_horizon(self, cursor: Cursor, state: TableState) -> bool:
+        return self._source.has_reached(cursor.position, state.horizon)
+
+    def _pass(self, barrier: Barrier) -> None:
+        pipeline, step = self._standing.plan.id, self._step
+        causes = {(c.table_id, c.generation): c.cause for c in barrier.changes if c.pipeline == pipeline}
+        for table_id, state in self._tables.items() if causes else ():
+            for flow in self._targets[table_id].flows:
+                if (cause := causes.get((flow.origin.id, flow.generation))) and state.phase in FOLLOWING:
+                    self._fail(table_id, schema_changed(flow.origin, cause))
+        step.at_barrier, step.catalog = True, barrier.catalog
+        step.flushed = max(step.flushed, barrier.flushes.get(pipeline, 0))
+
+    def _fail(self, table_id: str, fault: TableFault) -> None:
+        self._tables[table_id] = after_fault(self._standing.plan, self._tables[table_id], fault)
+
+    def _open(self) -> ChangeWriter:
+        if self._writer is None:
+            standing = self._standing
+            changes = self._binding.sinks[0].open_changes(
+                self._binding.writer(0, standing.epoch), standing.stored, self._patience_s
+            )
+            self._writer = self._transaction.enter_context(changes)
+        return self._writer

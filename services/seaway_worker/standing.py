@@ -1,0 +1,55 @@
+"""What the driver tells a task about a streaming pipeline, and what the task answers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from seaway.model.plans import PipelinePlan
+from seaway.model.progress import Cursor, Phase, StagedFile, TableState
+
+FOLLOWING = (Phase.CATCHING_UP, Phase.LIVE)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a pipeline is."""
+
+    plan: PipelinePlan
+    epoch: int
+    stored: Cursor  # What the sink holds.
+    cursor: Cursor  # Ahead of `stored` only by frames that had nothing for this pipeline.
+    tables: dict[str, TableState]  # Those that take part: they follow the log, and are at the cursor.
+    store_if_idle: bool
+    waits_for_barriers: bool
+    detour: "Detour | None" = None
+
+
+@dataclass(frozen=True)
+class Detour:
+    """A step for the tables that are behind the pipeline. It starts at their own cursor."""
+
+    until: int  # The offset of the next tables ahead.
+    pipeline_cursor: Cursor
+
+
+@dataclass
+class Step:
+    """What came of one advance."""
+
+    cursor: Cursor
+    behind: bool = False  # The cache holds more that can be applied now.
+    stored: Cursor | None = None  # The pipeline's cursor, if the sink was written to.
+    at_barrier: bool = False
+    catalog: str | None = None  # As the last barrier has it.
+    set_rows_aside: bool = False
+    flushed: int = 0
+    lag_ms: int = 0
+    tables: dict[str, TableState] = field(default_factory=dict)  # The states that changed.
+    changes: Counter[str] = field(default_factory=Counter)
+    files: list[StagedFile] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)
+    replaced: dict[str, int] = field(default_factory=dict)
+
+
+def next_turn(stored: Cursor, cursor: Cursor) -> Cursor:
+    """What a write stores that does not move the pipeline."""
+    return cursor.but(turn=stored.turn + 1)

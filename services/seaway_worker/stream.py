@@ -1,0 +1,172 @@
+"""A streaming pipeline on the driver: it takes step after step, and others wait here for their moment."""
+
+import asyncio
+import contextlib
+import functools
+import time
+from asyncio import to_thread
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+from seaway.changes.batch import ChangeBatch
+from seaway.connectors.protocols import LogSource
+from seaway.errors import SeawayError, TableFault, Transient
+from seaway.model.progress import Cursor, Phase, TableState
+from seaway.planner.binding import Binding, Target
+from seaway_worker.context import Attempt
+from seaway_worker.first_load import load_tables
+from seaway_worker.journal import ManifestJournal
+from seaway_worker.standing import FOLLOWING, Detour, Standing, Step
+from seaway_worker.tasks import Mending, catch_up, write_in_place
+
+_STORE_IDLE_CURSOR_AFTER_S = 60
+_AT_REST = (Phase.LIVE, Phase.PAUSED, Phase.STALE)
+
+
+class Stream:
+    """A table that is being copied or altered keeps a cursor of its own, and later catches up by detours."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt, self.binding, self.journal = attempt, attempt.binding, attempt.journals[0]
+        self.writer, source = self.journal.writer, attempt.binding.sources[0]
+        assert self.journal.cursor and isinstance(source, LogSource)
+        self.source: LogSource = source
+        self.cursor: Cursor = self.journal.cursor  # Ahead of the journal's only by frames that had nothing for it.
+        self.catalog = ""  # As the last barrier has it.
+        self.changes_seen = 0
+        self.flush = 0  # The last one passed.
+        self._loading = {t for t, state in self.states.items() if state.phase in (Phase.WAITING, Phase.COPYING)}
+        self._turn, self._news = asyncio.Lock(), asyncio.Event()
+        self._is_behind, self._stored_at = True, time.monotonic()
+
+    @property
+    def states(self) -> dict[str, TableState]:
+        return self.journal.tables
+
+    @property
+    def is_settled(self) -> bool:
+        """No table is on its way to the pipeline's cursor."""
+        return not self._loading and not self._behind() and all(s.phase in _AT_REST for s in self.states.values())
+
+    @property
+    def has_stale_tables(self) -> bool:
+        return any(state.phase is Phase.STALE for state in self.states.values())
+
+    async def keep_up(self) -> NoReturn:
+        """In the lane while it can; in tasks of its own at the start, and whenever it has fallen behind."""
+        await self.until(lambda: not self._loading or bool(self._following()))
+        while True:
+            async with self._turn:
+                if behind := self._behind():
+                    await self._take_detour(behind)
+                await self._step(hurry=bool(behind))
+            self.announce()
+
+    def load(self) -> "asyncio.Future[None]":
+        """Holds the tables' place in the cache at once, before any step can give it up."""
+        start = self.journal.cursor
+        for table_id in self._loading:
+            state = self.states[table_id]
+            self.states[table_id] = state.but(cursor=start if state.phase is Phase.WAITING else state.cursor or start)
+        return asyncio.ensure_future(self._load(start))
+
+    async def until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await self._news.wait()
+
+    def announce(self) -> None:
+        news, self._news = self._news, asyncio.Event()
+        news.set()
+
+    def rebind(self, binding: Binding) -> None:
+        self.binding = binding
+        self.attempt.reporter.watch(binding, [self.journal])
+
+    async def reach_present(self) -> None:
+        horizon = await to_thread(self.source.horizon)
+        await self.until(lambda: self.is_settled and self.source.has_reached(self.cursor.position, horizon))
+
+    async def drain(self) -> None:
+        """Until every table that is not paused has all that the source has committed now."""
+        await self.reach_present()
+        await self.until(lambda: self.is_settled and not self.has_stale_tables)
+
+    @contextlib.asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """No change is applied inside."""
+        async with self._turn:
+            yield
+
+    async def mend(self, target: Target, changes: ChangeBatch, forgotten: Sequence[int] = ()) -> None:
+        """Inside `held`. The rows are ahead of the log, so the table is not exact until that has caught up."""
+        state, horizon = self.states[target.table.id], await to_thread(self.source.horizon)
+        if state.phase not in FOLLOWING or self.binding.targets[0][target.table.id].table != target.table:
+            raise TableFault(f"{target.table.full_name} has changed meanwhile.", "Run the command again.")
+        state = state.but(phase=Phase.CATCHING_UP, exact=False, horizon=horizon)
+        await self.store({target.table.id: state}, Mending(target.table.id, changes, forgotten))
+        await self.attempt.count_dead_letters()
+
+    async def copy_again(self, target: Target) -> None:
+        async with self.held():
+            await self.store({target.table.id: self.states[target.table.id].stale()})
+
+    async def store(self, states: Mapping[str, TableState], mending: Mending | None = None) -> None:
+        """Inside `held`."""
+        await self._record(await self._run("write", write_in_place, self._standing(dict(states)), mending))
+        self.announce()
+
+    async def _load(self, start: Cursor | None) -> None:
+        await load_tables(self.attempt, start)
+        self._loading = set()
+        self.announce()
+
+    def _following(self) -> dict[str, TableState]:
+        return {t: state for t, state in self.states.items() if state.phase in FOLLOWING and t not in self._loading}
+
+    def _behind(self) -> dict[str, Cursor]:
+        own = {t: state.cursor for t, state in self._following().items() if state.cursor}
+        return {t: cursor for t, cursor in own.items() if cursor.offset < self.cursor.offset}
+
+    async def _take_detour(self, behind: dict[str, Cursor]) -> None:
+        cursors = {cursor.offset: cursor for cursor in (self.cursor, *behind.values())}
+        last, until = sorted(cursors)[:2]
+        tables = {t: self.states[t] for t, cursor in behind.items() if cursor.offset == last}
+        standing = replace(self._standing(tables), cursor=cursors[last], detour=Detour(until, self.cursor))
+        step = await self._record(await self._run("catch up", catch_up, standing))
+        if step.cursor.offset == last:
+            raise Transient("The cache did not deliver what a table needs to catch up.")
+
+    async def _step(self, hurry: bool) -> None:
+        behind, lane = self._behind(), self.attempt.worker.lane
+        standing = self._standing({t: state for t, state in self._following().items() if t not in behind})
+        if self._is_behind or (hurry and not standing.waits_for_barriers):
+            step = await self._record(await self._run("catch up", catch_up, standing))
+        else:
+            lane.join(standing.plan, self.cursor)
+            step = await self._record(await lane.ride(standing))
+        self.cursor, self._is_behind, self.flush = step.cursor, step.behind, max(self.flush, step.flushed)
+        self.catalog = self.catalog if step.catalog is None else step.catalog
+
+    def _standing(self, tables: dict[str, TableState]) -> Standing:
+        assert self.journal.cursor
+        overdue = time.monotonic() - self._stored_at > _STORE_IDLE_CURSOR_AFTER_S
+        staged = isinstance(self.journal, ManifestJournal)
+        return Standing(self.binding.plan, self.writer.epoch, self.journal.cursor, self.cursor, tables, overdue, staged)
+
+    async def _run(self, what: str, task: Callable[..., Step | SeawayError], *arguments: object) -> Step | SeawayError:
+        worker = self.attempt.worker
+        async with worker.catch_up_slots:
+            work = functools.partial(task, worker.settings, *arguments)
+            return await worker.spark.run(f"{what} {self.binding.plan.id}", work)
+
+    async def _record(self, step: Step | SeawayError) -> Step:
+        if isinstance(step, SeawayError):
+            raise step
+        await self.journal.record(step)
+        if step.set_rows_aside:
+            await self.attempt.count_dead_letters()
+        self.attempt.reporter.step(step)
+        self.changes_seen += step.changes.total()
+        self._stored_at = time.monotonic() if step.stored else self._stored_at
+        return step

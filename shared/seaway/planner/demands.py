@@ -1,0 +1,62 @@
+"""What flows demand of a log and of their sink."""
+
+from collections.abc import Sequence
+
+from seaway.connectors.protocols import DeadLetterSink, LogSource, Sink, TransactionalSink
+from seaway.errors import BadInput
+from seaway.model.datatypes import Kind
+from seaway.planner.flows import Flow
+
+_MAY_BE_LEFT_OUT = (Kind.TEXT, Kind.BYTES, Kind.ARRAY)  # A log leaves out a large value that has not changed.
+
+
+def check_dead_letters(plugin: str, sink: Sink, flows: Sequence[Flow]) -> None:
+    fix = "Leave `bad-rows` at `pause`."
+    if not isinstance(sink, DeadLetterSink):
+        raise BadInput(f"This {plugin} sink has no dead-letter table.", f"{fix} PostgreSQL and MySQL have one.")
+    for flow in flows:
+        if hidden := [name for name in flow.origin.key if name not in flow.slots.values()]:
+            raise BadInput(
+                f"A dead letter would show {flow.origin.full_name}.{hidden[0]}, a key that the job hides.",
+                fix,
+            )
+
+
+def check_followable(source: LogSource, sink: Sink, flows: Sequence[Flow]) -> list[str]:
+    """Returns notes."""
+    notes = []
+    for flow in flows:
+        origin, table = flow.origin, flow.table
+        if not origin.full_images and (reason := _needs_full_images(flow)):
+            raise BadInput(
+                f"The log must carry whole old rows of {origin.full_name}, because {reason}.",
+                source.full_images_fix(origin),
+            )
+        volatile = {slot for stage in flow.stages if stage.step.volatile for slot in stage.writes.values()}
+        for stage in flow.stages:
+            volatile.update(stage.writes.values() if volatile.intersection(stage.reads.values()) else ())
+        matched_by = table.key or [column.name for column in table.carried if isinstance(sink, TransactionalSink)]
+        if table.changelog and any(flow.slots[name] in volatile for name in matched_by):
+            raise BadInput(
+                f"Rows of {table.full_name} are found by a value that differs each time, so updates would fail.",
+                "Keep the source's key, or make every change an insert with RowKindExtractor.",
+            )
+        if left_out := [c.name for c in origin.columns if c.expression and c not in table.columns]:
+            notes.append(f"The log does not carry the generated {origin.full_name}.{left_out[0]}, so it is left out.")
+    return notes
+
+
+def _needs_full_images(flow: Flow) -> str | None:
+    if flow.changes_rows:
+        return "a transform filters rows or changes their kinds"
+    if not flow.keeps_key:
+        return "the target's key is not the source's"
+    read = {
+        slot for stage in flow.stages for name, slot in stage.reads.items() if name not in stage.step.derived.values()
+    }
+    derived = {stage.writes[new]: stage.reads[old] for stage in flow.stages for new, old in stage.step.derived.items()}
+    read = {derived.get(slot, slot) for slot in read} - set(flow.origin.key)
+    for column in flow.origin.carried:
+        if column.name in read and (column.unbounded or column.data_type.kind in _MAY_BE_LEFT_OUT):
+            return f"a transform reads {column.name}, which an update may leave out"
+    return None
