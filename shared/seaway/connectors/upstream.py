@@ -5,7 +5,7 @@ _BOTH = """AmazonDynamodb AmazonSqs Cassandra Clickhouse CosFile Doris Easysearc
     Pulsar Qdrant RabbitMQ Redis Rocketmq S3File SftpFile Sls Socket StarRocks Tablestore TDengine Typesense"""
 
 UPSTREAM = {
-    "source": f"""{_BOTH} Github Gitlab GoogleSheets Jira Klaviyo Lemlist MongoDB-CDC MyHours MySQL-CDC Notion OneSignal
+    "source": f"""{_BOTH} Github Gitlab GoogleSheets Jira Klaviyo Lemlist MongoDB-CDC MyHours Notion OneSignal
         Opengauss-CDC OpenMldb Oracle-CDC Persistiq SqlServer-CDC TiDB-CDC Web3j""",
     "sink": f"""{_BOTH} ActiveMQ ClickhouseFile DataHub DingTalk Druid EmailSink Feishu GoogleFirestore Hudi S3Redshift
         SelectDBCloud Sentry Slack""",

@@ -65,7 +65,7 @@ def secrets_in(job: Any) -> list[str]:
 
 
 def is_driver_url(text: str) -> bool:
-    """Whether a JDBC driver reads it. Seaway reads PostgreSQL's URLs itself."""
+    """Whether a JDBC driver may have to read it. Seaway always reads PostgreSQL's URLs itself."""
     return _DRIVER_URL.match(text) is not None
 
 

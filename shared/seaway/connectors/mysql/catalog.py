@@ -57,7 +57,7 @@ def difference(before: TableSchema, now: TableSchema | None) -> str | None:
 
 
 def server_mark(connection: Connection) -> str:
-    """Equal on the same server, by whatever address it is reached. A table's mark is `<this>/<database>.<name>`."""
+    """Equal on the same server, by whatever address it is reached. A table's mark is `<this>/<its id>`."""
     return "/".join(map(str, connection.row("SELECT @@hostname, @@port, @@datadir, @@server_id")))
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.column_kinds import BINARIES, base_type, labels_in, unescaped
-from seaway.connectors.mysql.failures import ACCESS_DENIED, NO_SUCH_COLUMN, NO_SUCH_TABLE, Rejected
+from seaway.connectors.mysql.failures import AFTER_DDL, Rejected
 from seaway.errors import Transient
 
 if TYPE_CHECKING:
@@ -108,13 +108,11 @@ class Gaps:
         return str(found[0][1].decode(errors="replace")) if found else ""
 
     def _ask(self, statements: str) -> list[Any]:
-        """The rows of all of them, or none if the user lacks a right."""
+        """The rows of all of them, or none if they are refused. One such table must not hide all others."""
         try:
             with self._connection.blaming(f"{self.database}.{self.name}"):
                 return [row for rows in self._connection.results(statements) for row in rows]
         except Rejected as error:
-            if error.code in (NO_SUCH_TABLE, NO_SUCH_COLUMN):
+            if error.code in AFTER_DDL:
                 raise Transient(f"{self.database}.{self.name} was altered while it was looked up.") from None
-            if error.code not in ACCESS_DENIED:
-                raise
             return []

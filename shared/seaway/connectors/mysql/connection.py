@@ -90,6 +90,8 @@ class Connection:
         self.flavour = "mariadb" if self.is_mariadb else "mysql"
         numbers = re.findall(r"\d+", self.raw.server_version.removeprefix("5.5.5-"))
         self.version = tuple(map(int, numbers[:3]))
+        is_renamed = not self.is_mariadb and self.version >= (8, 2)
+        self.log_status = "SHOW BINARY LOG STATUS" if is_renamed else "SHOW MASTER STATUS"
         self.run(
             f"""SET {_SETTINGS}, sql_mode = '{SQL_MODES[role]}',
                 {_MARIADB_SETTINGS if self.is_mariadb else _MYSQL_SETTINGS};

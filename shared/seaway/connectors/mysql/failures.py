@@ -5,6 +5,7 @@ import re
 from seaway.errors import BadValue, NeedsOperator, SeawayError, TableFault, Transient
 
 NO_SUCH_TABLE, NO_SUCH_COLUMN, DEFINITION_CHANGED = 1146, 1054, 1412
+AFTER_DDL = (NO_SUCH_TABLE, NO_SUCH_COLUMN, DEFINITION_CHANGED, 1049, 1176)  # Or no such database, or index.
 ACCESS_DENIED = (1044, 1045, 1142, 1143, 1227)
 
 _CLIENT_CODES = range(2000, 3000)

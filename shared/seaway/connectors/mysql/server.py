@@ -5,11 +5,13 @@ from __future__ import annotations
 import getpass
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from seaway.connectors.mysql.tls import Tls, plain_word
 from seaway.connectors.pool import Pool
 from seaway.errors import BadInput
 from seaway.jobs.options import Options, named
+from seaway.jobs.sealing import is_driver_url
 from seaway.model.base import digest
 from seaway.secrets import resolve
 from seaway.settings import Settings
@@ -46,6 +48,9 @@ class Server:
         given |= {plain_word(name): str(value) for name, value in (options.properties | url.parameters).items()}
         given |= {name: value for name, value in (("user", options.user), ("password", options.password)) if value}
         self._password, self._tls = given["password"], Tls.of(given)
+        # In a driver's URL, a password is sealed as it was written.
+        is_sealed_in_url = self._password.startswith("${sealed") and self._password in text
+        self._is_encoded = is_sealed_in_url and is_driver_url(text)
         self.host = resolve(url.host or "localhost", settings)
         self.port = url.port or 3306
         self.user = resolve(given["user"] or getpass.getuser(), settings)
@@ -61,6 +66,7 @@ class Server:
         from seaway.connectors.mysql.connection import Connection, Login
 
         password = resolve(self._password, self._settings)
+        password = unquote(password) if self._is_encoded else password
         # A sink may have to create its database first.
         database = self._session_database if self.role == "source" else ""
         return Connection(Login(self.host, self.port, self.user, password, database, self._tls), self.role)

@@ -1,0 +1,147 @@
+"""The `MySQL-CDC` source: a copy of tables, then their changes from the binary log."""
+
+from __future__ import annotations
+
+import dataclasses
+import fnmatch
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from seaway.connectors.mysql import cells, choosing, cuts, queries, source_checks, sql
+from seaway.connectors.mysql.binlog import positions
+from seaway.connectors.mysql.binlog.positions import Position
+from seaway.connectors.mysql.rows import batches_of
+from seaway.connectors.mysql.server import Server
+from seaway.connectors.mysql.source import TableReader
+from seaway.connectors.mysql.source_options import MySqlCdcOptions
+from seaway.connectors.protocols import Log, Selection
+from seaway.errors import TableFault
+from seaway.model.evolution import SchemaChange
+from seaway.model.frames import Frame
+from seaway.model.tables import TableSchema
+from seaway.settings import Settings
+
+if TYPE_CHECKING:
+    from seaway.changes.batch import ChangeBatch
+    from seaway.connectors.mysql.connection import Connection
+
+# Stands in a position that a job names for whichever server is read.
+_ANY_SERVER = "-"
+_KEYS_PER_QUERY = 500
+
+
+class MySqlCdcSource(TableReader):
+    """Decoding and the driver are imported where they are used: most services need neither."""
+
+    options_model = MySqlCdcOptions
+
+    def __init__(self, options: MySqlCdcOptions, settings: Settings) -> None:
+        super().__init__(Server(options, settings, "source", whole=True), options.split_rows, follows=True)
+        self._home = "" if options.database_names or options.database_pattern else self._server.database
+        self._databases = choosing.compiled_pattern(options.database_pattern or ".*")
+        configs = options.table_configs
+        self._options = options.model_copy(
+            update={
+                "table_names": choosing.qualified(options.table_names, self._home),
+                "table_configs": [c.model_copy(update={"table": self._qualified(c.table)}) for c in configs],
+            }
+        )
+        self.copies_first = options.startup_mode == "initial"
+        self.starts_earlier = options.startup_mode in ("earliest", "specific")
+        stop = str(Position(options.stop_file, options.stop_offset or 0, _ANY_SERVER))
+        self.stops_at = {"never": None, "latest": "", "specific": stop}[options.stop_mode]
+
+    def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
+        with choosing.hinting_at_grants(self._server.user, self._home):
+            return self._options.chosen(self._candidates(tables), True, self.full_images_fix)
+
+    def matching(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
+        options = self._options
+        if len(tables) == 1 and not tables[0].columns:
+            # Alone, it would also be excluded by the name of a table that differs from it only in case.
+            names = tables[0].name, tables[0].path
+            sure = [p for p in options.excluded if any(fnmatch.fnmatchcase(name, p) for name in names)]
+            options = options.model_copy(update={"excluded": sure})
+        return options.chosen(self._candidates(tables), False, self.full_images_fix)
+
+    def _qualified(self, pattern: str) -> str:
+        return choosing.qualified([pattern], self._home)[0]
+
+    def _candidates(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
+        names = self._options.database_names
+        allowed = [t for t in tables if (not names or t.database in names) and self._databases.fullmatch(t.database)]
+        return choosing.candidates(allowed, self._home, self._options.table_names, self._options.table_pattern)
+
+    def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
+        from seaway.connectors.mysql.ddl.difference import difference
+
+        return difference(known, found)
+
+    def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
+        marks = super().check(tables, source_id)
+        with self._server.borrow() as connection:
+            source_checks.check_followable(connection, tables, self._options.cascades == "accept")
+        return marks
+
+    def open_log(self, source_id: str) -> Log:
+        from seaway.connectors.mysql.binlog.log import MySqlLog
+
+        return MySqlLog(self._server, source_id, self._start, self._options.server_id)
+
+    def _start(self, connection: Connection) -> str:
+        if self._options.startup_mode == "specific":
+            offset = max(self._options.startup_offset or 0, positions.FIRST_OFFSET)
+            return positions.position_at(connection, self._options.startup_file, offset)
+        return positions.earliest(connection) if self.starts_earlier else positions.present(connection)
+
+    def full_images_fix(self, table: TableSchema) -> str:
+        return "Run on the source: SET GLOBAL binlog_row_image = FULL;"
+
+    def writers(self, tables: Sequence[TableSchema]) -> set[str]:
+        """None matters: a transaction is logged as a whole when it commits."""
+        return set()
+
+    def horizon(self) -> str:
+        with self._server.borrow() as connection:
+            return positions.present(connection)
+
+    def has_reached(self, position: str, horizon: str) -> bool:
+        return positions.has_reached(_on_server_of(position, horizon), _on_server_of(horizon, position))
+
+    def decode(
+        self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
+    ) -> Iterator[tuple[str, ChangeBatch | SchemaChange | TableFault]]:
+        from seaway.connectors.mysql.binlog.decoder import decode_frames
+
+        return decode_frames(frames, tables, cuts, self.stops_at or None)
+
+    def reread(self, table: TableSchema, changes: ChangeBatch) -> list[tuple[str | None, ...] | None]:
+        from seaway.rows.text_form import as_text
+
+        keys = list(zip(*(changes.after[name].to_pylist() for name in table.key), strict=True))
+        names = tuple(column.name for column in table.carried)
+        places = [names.index(name) for name in table.key]
+        found = {}
+        with self._server.borrow() as connection:
+            cuts.visible_position(connection)
+            with queries.reading(connection, table):
+                for start in range(0, len(keys), _KEYS_PER_QUERY):
+                    wanted = " OR ".join(_has_key(table, key) for key in keys[start : start + _KEYS_PER_QUERY])
+                    for batch in batches_of(connection, table, Selection(names), [wanted]):
+                        rows = zip(*(as_text(values).to_pylist() for values in batch.columns), strict=True)
+                        found |= {tuple(row[place] for place in places): row for row in rows}
+        return [found.get(key) for key in keys]
+
+
+def _has_key(table: TableSchema, key: Sequence[str | None]) -> str:
+    return " AND ".join(
+        f"{sql.name(name)} <=> {'NULL' if text is None else cells.comparable(table.column(name), text)}"
+        for name, text in zip(table.key, key, strict=True)
+    )
+
+
+def _on_server_of(position: str, other: str) -> str:
+    parsed = Position.parse(position)
+    if parsed.server != _ANY_SERVER:
+        return position
+    return str(dataclasses.replace(parsed, server=Position.parse(other).server))
