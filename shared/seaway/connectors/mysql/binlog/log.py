@@ -1,0 +1,151 @@
+"""A server's binary log, as capture reads it. Nothing is created on the server, and it keeps nothing for us."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Callable, Generator, Sequence
+from typing import TYPE_CHECKING
+
+from seaway.connectors.mysql.binlog import positions, stream
+from seaway.connectors.mysql.binlog.choice import Choice
+from seaway.connectors.mysql.binlog.packer import Packer
+from seaway.connectors.mysql.binlog.prepared import Prepared
+from seaway.connectors.mysql.binlog.progress import Progress, memo, time_of_file
+from seaway.connectors.mysql.binlog.reader import Reader
+from seaway.connectors.mysql.binlog.transaction import Passage
+from seaway.connectors.mysql.ddl.statements import Session
+from seaway.connectors.mysql.server import Server
+from seaway.connectors.protocols import LogSource, Packet
+from seaway.errors import SeawayError
+from seaway.model.frames import LogPosition
+from seaway.model.tables import TableSchema
+
+if TYPE_CHECKING:
+    from seaway.connectors.mysql.connection import Connection
+
+_PACKET_INTERVAL_S = 0.025
+_POLL_S = 0.05
+_WAIT_S = 0.02
+# While events flow, a short sleep gathers many; waking for each costs far more CPU.
+_GATHER_S = 0.004
+
+
+class MySqlLog:
+    def __init__(
+        self,
+        server: Server,
+        source_id: str,
+        start: Callable[[Connection], str] | None = None,
+        server_id: int | None = None,
+    ) -> None:
+        """`start` gives the position of a new log, by default the present. `server_id` is ours as a replica."""
+        self._server, self._start = server, start or positions.present
+        # Not from the source's id: two clusters that read one server would throw each other out.
+        self._server_id = server_id or 2**30 + secrets.randbelow(2**30)
+        self._choice = Choice(server)
+        self._prepared = Prepared(server, self._choice)
+        self._stream: stream.EventStream | None = None
+        self._packer: Packer | None = None
+        self._steps: Generator[None, None, None] | None = None
+        self._failure: SeawayError | None = None
+        self._progress: Progress | None = None
+        self._last_packet = 0.0
+
+    def create(self, patience_s: float) -> tuple[str, LogPosition]:
+        with self._server.connect() as connection, connection.deadline(stream.SILENCE_S):
+            at = positions.Position.parse(self._start(connection))
+        # Transactions are numbered on from the clock, so that a later log's numbers are higher.
+        kept = memo(time_of_file(self._server, at.file), time.time_ns() // 1000, "", by_gtid=at.gtids is not None)
+        return at.server, LogPosition(boundary=str(at), memo=kept)
+
+    def tail(self, server_id: str, after: LogPosition) -> None:
+        self.close()
+        progress = Progress(after)
+        with self._server.connect() as connection, connection.deadline(stream.SILENCE_S):
+            start = progress.start(self._server, connection)
+            folds_names = bool(connection.value("SELECT @@lower_case_table_names"))
+            self._choice.session = Session(is_mariadb=connection.is_mariadb, folds_names=folds_names)
+        self._stream = stream.EventStream(self._server, start, self._server_id)
+        self._packer, self._progress, self._failure = Packer(progress, after), progress, None
+        self._steps = self._follow(self._stream, self._stream.opening(), progress, self._packer)
+
+    def poll(self) -> list[Packet]:
+        steps, packer = self._steps, self._packer
+        assert steps and packer
+        if self._failure:
+            raise self._failure
+        deadline = time.monotonic() + _POLL_S
+        try:
+            while not packer.ready and time.monotonic() < deadline:
+                next(steps)
+                if packer.has_commit and time.monotonic() - self._last_packet >= _PACKET_INTERVAL_S:
+                    packer.cut()
+        except SeawayError as error:
+            self._failure = error  # What came before it is delivered first.
+        if self._failure or not packer.ready:
+            packer.cut()
+        packets, packer.ready = packer.ready, []
+        if packets:
+            self._last_packet = time.monotonic()
+        return packets
+
+    def _follow(
+        self, source: stream.EventStream, found: list[bytes], progress: Progress, packer: Packer
+    ) -> Generator[None, None, None]:
+        """Yields whenever `poll` may return."""
+        reader = Reader(self._choice)
+        while True:
+            for item in reader.read(found):
+                if isinstance(item, Passage):
+                    progress.pass_over(item)
+                    continue
+                if item.prepared:
+                    self._prepared.hold(item, reader.file)
+                    progress.pass_transaction(item)
+                    continue
+                if item.commits:
+                    yield from self._prepared.complete(item, reader.file)
+                elif item.abandons:
+                    self._prepared.release(item.abandons)
+                if not packer.add(item):
+                    yield from packer.add_in_parts(item)
+            yield
+            if found and source.is_drained:
+                time.sleep(_GATHER_S)
+            found = source.read(_GATHER_S if packer.has_commit else _WAIT_S)
+
+    def idle_position(self) -> LogPosition | None:
+        return self._packer.idle_position() if self._packer else None
+
+    def serve(self, sources: Sequence[LogSource]) -> None:
+        self._choice.serve(sources)
+        self._prepared.forget_rows()
+
+    def catalog_version(self) -> str:
+        return self._progress.catalog if self._progress else ""
+
+    def acknowledge(self, position: LogPosition) -> None:
+        return
+
+    def publish(self, tables: Sequence[TableSchema]) -> None:
+        return
+
+    def keep_only(self, tables: Sequence[TableSchema]) -> None:
+        return
+
+    def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
+        return [None] * len(tables)
+
+    def retained_bytes(self) -> int | None:
+        return None
+
+    def drop(self) -> None:
+        return
+
+    def close(self) -> None:
+        if self._steps:
+            self._steps.close()
+        if self._stream:
+            self._stream.close()
+        self._steps = self._stream = None

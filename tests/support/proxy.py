@@ -1,0 +1,60 @@
+"""A local TCP proxy in front of a test's own server."""
+
+import contextlib
+import socket
+import threading
+
+from seaway.runtime.ports import LOOPBACK
+
+
+class Proxy:
+    def __init__(self, server):
+        self.server = server  # Replace it to move new connections to another.
+        self._listener = socket.create_server((LOOPBACK, 0))
+        self.port = self._listener.getsockname()[1]
+        self._sockets, self._frozen = [], set()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        _hang_up(self._listener)
+        self.disconnect()
+
+    def url(self, database=""):
+        return self.server.url(database).replace(f":{self.server.port}/", f":{self.port}/")
+
+    def freeze(self):
+        """The connections that are open now pass nothing any more, and stay open."""
+        self._frozen.update(self._sockets)
+
+    def disconnect(self):
+        while self._sockets:
+            _hang_up(self._sockets.pop())
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                near, _ = self._listener.accept()
+                try:
+                    far = socket.create_connection((self.server.host, self.server.port))
+                except OSError:
+                    near.close()
+                    continue
+                self._sockets += near, far
+                for ends in ((near, far), (far, near)):
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._forward, args=ends, daemon=True).start()
+
+    def _forward(self, source, target):
+        with contextlib.suppress(OSError):
+            while (data := source.recv(1 << 16)) and source not in self._frozen:
+                target.sendall(data)
+        if source not in self._frozen:
+            _hang_up(target)
+
+
+def _hang_up(connection):
+    with contextlib.suppress(OSError), connection:
+        connection.shutdown(socket.SHUT_RDWR)
