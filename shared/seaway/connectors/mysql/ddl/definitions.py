@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field
 
 from seaway.connectors.mysql import sql
-from seaway.connectors.mysql.column_kinds import LABELLED, TEXTS, as_details, details_of, make_column
+from seaway.connectors.mysql.column_kinds import GEOMETRIES, LABELLED, TEXTS, as_details, details_of, make_column
 from seaway.connectors.mysql.ddl.collations import Collating
 from seaway.connectors.mysql.ddl.defaults import can_hold, implicit_text, literal_text
-from seaway.connectors.mysql.ddl.native_types import NativeType, read_type
+from seaway.connectors.mysql.ddl.native_types import BLOB_BYTES, TEXT_BYTES, NativeType, read_type
 from seaway.connectors.mysql.ddl.tokens import Sort, Token, Tokens, Unreadable
 from seaway.model.tables import Column
 
@@ -154,7 +154,8 @@ def read_default(tokens: Tokens, kind: NativeType) -> Default:
         literal = literal._replace(text=literal.text + tokens.next().text)
     if literal.sort in (Sort.WORD, Sort.NAME, Sort.SIGN) or (introducer and not literal.text.isascii()):
         raise Unreadable
-    return literal
+    is_ignored = kind.base in (*TEXT_BYTES, *BLOB_BYTES, *GEOMETRIES, "json") and not tokens.session.is_mariadb
+    return "" if is_ignored else literal
 
 
 def _read_now(tokens: Tokens, kind: NativeType) -> str:

@@ -108,7 +108,7 @@ class Draft:
 def _converted(column: Column, collation: str) -> Column:
     if not column.collation:
         return column
-    if collation == "binary" or not "".join(column.labels).isascii() or details_of(column).get("json"):
+    if collation == "binary" or not "".join(column.labels).isascii():
         raise Unreadable(f"the column {column.name} was converted to {charset_of(collation)}")
     kind = NativeType.of(column)
     if kind.base not in TEXT_BYTES:

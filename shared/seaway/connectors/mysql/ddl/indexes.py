@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from seaway.connectors.mysql.column_kinds import as_details, base_type, details_of
+from seaway.connectors.mysql.column_kinds import GEOMETRIES, as_details, base_type, details_of
 from seaway.connectors.mysql.ddl.collations import widest_character
 from seaway.connectors.mysql.ddl.native_types import BLOB_BYTES, TEXT_BYTES
 from seaway.connectors.mysql.ddl.tokens import Tokens, Unreadable
@@ -79,6 +79,8 @@ def on_columns(constraint: Constraint, columns: Mapping[str, Column], own_id: st
     kind, is_unique = details_of(constraint).get("kind", ""), constraint.type == UNIQUE
     pairs = [(part, columns[part.column.lower()]) for part in parts_of(constraint) if part.column.lower() in columns]
     parts = [replace(p, column=c.name, length=0 if p.length == c.length else p.length) for p, c in pairs]
+    if not kind and any(base_type(column.native_type) in GEOMETRIES for _, column in pairs):
+        return None  # The server chooses its kind or its length.
     if not kind and sum(_bytes_of(*pair) for pair in pairs) > _LONGEST_KEY:
         if not is_unique:
             return None  # The server shortens it.

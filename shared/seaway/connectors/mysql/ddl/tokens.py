@@ -70,7 +70,7 @@ def _pattern(is_mariadb: bool, escapes: bool, ansi_quotes: bool) -> re.Pattern[s
         "space": r"\s+|/\*.*?\*/|(?:\#|--(?=[\x00-\x20]|\Z))[^\n]*",
         "hex": rf"[xX]'[0-9a-fA-F]*'|0x[0-9a-fA-F]+(?!{_LETTER})",
         "bits": rf"[bB]'[01]*'|0b[01]+(?!{_LETTER})",
-        "number": rf"(?<!\.)(?:\d+\.?\d*|(?<!{_LETTER})(?<![`\"])\.\d+)(?:[eE][-+]?\d+)?(?!{_LETTER})",
+        "number": rf"(?<!\.)(?:\d+(?:\.\d*)?|(?<!{_LETTER})(?<![`\"])\.\d+)(?:[eE][-+]?\d+)?(?!{_LETTER})",
         "word": f"{_LETTER}+",
         "name": quoted("`", False) + (f"|{double}" if ansi_quotes else ""),
         "string": f"""{quoted("'", escapes)}|{double}""",
