@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable
 
 from seaway.errors import BadInput
-from seaway.jobs.definition import read_job
+from seaway.jobs.amending import amended
+from seaway.jobs.definition import load_json, read_job
 from seaway.jobs.patterns import select_tables
 from seaway.model.base import digest
 from seaway.model.plans import PipelinePlan
@@ -21,6 +22,7 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
             _refuse_if_ending(job, command)
             pairs = updating.paired(job, definition.pipelines(job.id, command.name, cluster_id, settings))
             given = {pipeline.plan.id: plan for pipeline, plan in pairs if pipeline}
+            job = job.but(definition=job.definition and command.job)
             return _each(job, lambda p: _run_again(p, given[p.plan.id]) if p.plan.id in given else p)
         if job.streaming or job.state is not JobState.FAILED:
             raise BadInput(
@@ -30,14 +32,23 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
     job_id = digest(cluster_id, command.name, command.id, now)
     plans = definition.pipelines(job_id, command.name, cluster_id, settings)
     pipelines = tuple(lifecycle.enter(Pipeline(plan=plan), Stage.LOOKUP) for plan in plans)
-    return Job(id=job_id, fingerprint=definition.fingerprint, submitted_ms=int(now * 1000), pipelines=pipelines)
+    job = Job(id=job_id, fingerprint=definition.fingerprint, submitted_ms=int(now * 1000), pipelines=pipelines)
+    return job.but(definition=command.job) if any(plan.source_id for plan in plans) else job
 
 
 def update(job: Job | None, command: Command, cluster_id: str, settings: Settings) -> Job:
-    job, definition = _existing(job, command), read_job(json.loads(command.job or "{}"))
+    job = _existing(job, command)
     _refuse_if_ending(job, command)
+    if not job.definition:
+        raise BadInput("Only a job that follows a log can be updated.", "Cancel it, and submit the new one.")
+    text = command.job or "{}"
+    if command.amendment:
+        if removed := command.amendment.remove_tables:
+            select_tables([entry.table for pipeline in job.pipelines for entry in pipeline.plan.tables], removed)
+        text = json.dumps(amended(json.loads(job.definition), command.amendment))
+    definition = read_job(load_json(text, "job"))
     plans = definition.pipelines(job.id, command.name, cluster_id, settings)
-    return updating.updated(job, plans, settings).but(fingerprint=definition.fingerprint)
+    return updating.updated(job, plans, settings).but(fingerprint=definition.fingerprint, definition=text)
 
 
 def operate(job: Job | None, command: Command, version: int) -> Job:

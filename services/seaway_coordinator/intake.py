@@ -10,6 +10,7 @@ from seaway.bus import codec
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
+from seaway.jobs.amending import sealed
 from seaway.jobs.definition import MAX_JOB_BYTES, Env, load_json
 from seaway.jobs.options import first_mistake
 from seaway.jobs.sealing import seal_job
@@ -61,7 +62,9 @@ class Intake(Machine[Message]):
             command = Command.model_validate(values)
         except ValidationError as error:
             raise BadInput(f"The command is malformed: {first_mistake(error)}.", _SHAPE) from None
-        if command.type in (CommandType.SUBMIT, CommandType.UPDATE):
+        if command.amendment:
+            command = command.but(amendment=sealed(command.amendment, self._settings))
+        if command.type is CommandType.SUBMIT or (command.type is CommandType.UPDATE and not command.amendment):
             job = load_json(job, "job") if isinstance(job, str) else job
             if not isinstance(job, dict):
                 raise BadInput(f"This {command.type} needs a job, as a JSON object.", _SHAPE)

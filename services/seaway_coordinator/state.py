@@ -94,6 +94,7 @@ class Job(Record):
     pipelines: tuple[Pipeline, ...]
     flush: int = 0
     deleting: bool = False
+    definition: str = ""  # Of a job that follows a log, for updates. Its secrets are sealed.
     pipelines_made: int = 0  # So that an update never gives out a removed pipeline's id.
 
     @property

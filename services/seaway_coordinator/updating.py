@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from seaway.connectors.protocols import LogSource
 from seaway.connectors.registry import open_source
 from seaway.errors import BadInput
+from seaway.jobs.amending import address
 from seaway.jobs.sealing import without_secrets
 from seaway.model.plans import Connector, PipelinePlan
 from seaway.model.public import JobState
@@ -13,8 +14,7 @@ from seaway.settings import Settings
 from seaway_coordinator import lifecycle
 from seaway_coordinator.state import ENDING, Job, Pipeline, Stage
 
-_ADDRESS = ("url", "base-url", "path")
-_WIRING = ("plugin_input", "source_table_name")
+_WIRING = ("plugin_input", "plugin_output", "source_table_name", "result_table_name", "parallelism")
 _OWN = {"id", "revision", "action", "tables", "errand"}
 
 
@@ -72,4 +72,4 @@ def _in_full(connector: Connector) -> dict[str, object]:
 
 
 def _address(connector: Connector) -> tuple[object, ...]:
-    return connector.plugin.lower(), [value for name, value in _in_full(connector).items() if name in _ADDRESS]
+    return connector.plugin.lower(), address(json.loads(connector.options))

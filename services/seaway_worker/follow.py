@@ -11,8 +11,8 @@ from seaway.bus.topics import cache_topic
 from seaway.cache.reader import CacheReader
 from seaway.connectors.protocols import LogLost, LogSource
 from seaway.errors import NeedsOperator, Transient
+from seaway.jobs.newcomers import bind_what_fits
 from seaway.model.progress import Cursor, Phase
-from seaway.planner.binding import bind
 from seaway.planner.evolution import with_origins
 from seaway.settings import Settings
 from seaway_worker.altering import alter_tables
@@ -50,7 +50,7 @@ async def _opened(attempt: Attempt) -> Attempt:
     await journal.open(topic_id)
     followed = with_origins(plan, (state.origin for state in journal.stored_tables.values()))
     if followed.edition != plan.edition:
-        attempt = replace(attempt, binding=await to_thread(bind, followed, worker.settings))
+        attempt = replace(attempt, binding=await to_thread(bind_what_fits, followed, worker.settings))
         journal.choose(attempt.binding.targets[0])
     await _retire_outdated(attempt)
     attempt.reporter.watch(attempt.binding, attempt.journals)

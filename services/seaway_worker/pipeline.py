@@ -7,6 +7,7 @@ from asyncio import to_thread
 from collections.abc import Iterator
 
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
+from seaway.jobs.newcomers import bind_what_fits
 from seaway.jobs.preflight import check_pipeline, look_up
 from seaway.model.base import Problem
 from seaway.model.messages import Result
@@ -112,5 +113,5 @@ def _only_logged(plan: PipelinePlan) -> Iterator[None]:
 
 
 async def _attempt(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> Attempt:
-    binding = await to_thread(bind, plan, worker.settings)
+    binding = await to_thread(bind_what_fits, plan, worker.settings)
     return Attempt(worker, binding, journals_for(binding, epoch, worker.checkpoints), reporter)

@@ -13,9 +13,10 @@ from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
 from seaway.errors import BadInput, Transient
+from seaway.jobs.amending import sealed
 from seaway.jobs.definition import load_json
 from seaway.jobs.sealing import seal_job
-from seaway.model.public import Command, CommandType, Event, EventType, JobState, JobStatus, check_job_name
+from seaway.model.public import Amendment, Command, CommandType, Event, EventType, JobState, JobStatus, check_job_name
 from seaway.process import patiently
 from seaway.settings import Settings
 
@@ -39,6 +40,10 @@ class Client:
         """Gives a streaming job a new definition. Tables and sinks that stay keep their progress."""
         sealed = seal_job(load_json(json.dumps(dict(job)), "job"), self._settings)
         return self._command(CommandType.UPDATE, self.status(name).name, job=json.dumps(sealed))
+
+    def amend(self, job: str, amendment: Amendment) -> Event:
+        """An update that changes the stored definition, for a caller that does not have it."""
+        return self._command(CommandType.UPDATE, self.status(job).name, amendment=sealed(amendment, self._settings))
 
     def verify(self, job: str, tables: Sequence[str] = (), repair: bool = False) -> Event:
         """The result appears in each pipeline's status, as the errand whose number is the reply's version."""

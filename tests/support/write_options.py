@@ -12,7 +12,7 @@ from seaway.transforms.per_table import PerTableOptions
 from tests.support.checkout import CHECKOUT
 
 PAGE = CHECKOUT / "docs" / "options.md"
-ROUTES = {"PostgreSQL": "jdbc:postgresql://host/db", "other databases": "jdbc:h2:/db"}
+ROUTES = {"PostgreSQL": "jdbc:postgresql://host/db", "MySQL": "jdbc:mysql://host/db", "other databases": "jdbc:h2:/db"}
 COMMON = {"env": Env, "Every plug-in": Wiring, "Every transform": PerTableOptions, "schema": SchemaBlock}
 
 

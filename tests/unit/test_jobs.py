@@ -99,6 +99,11 @@ class World:
         report = PipelineReport(pipeline=plan.id, revision=plan.revision, epoch=epoch, result=result, **fields)
         self.pending.append((self.jobs, plan.job_name, report))
 
+    def found(self, plan, *tables):
+        """A running worker's new list of tables."""
+        self.deliver((self.jobs, plan.job_name, TablesFound(pipeline=plan.id, revision=plan.revision, tables=tables)))
+        self.settle()
+
     def _work(self, assignment):
         if plan := assignment.pipeline:
             if plan.action is Action.RUN:
@@ -254,7 +259,11 @@ def test_a_running_pipeline_fails_alone_and_can_resume(world):
 def test_a_resync_starts_a_new_generation_of_the_named_tables_only(streaming):
     streaming.do("resync", tables=("b",))
     [plan] = streaming.plans()
-    assert {entry.table.name: entry.generation for entry in plan.tables} == {"a": 1, "b": 2}
+    a, b = plan.tables
+    assert (plan.action, a.outdated, b.outdated) == (Action.RUN, False, True)
+    streaming.found(plan, a, TablePlan(table=b.table, generation=0))
+    [plan] = streaming.plans()
+    assert [(e.table.name, e.generation, e.outdated) for e in plan.tables] == [("a", 1, False), ("b", 2, False)]
 
 
 def test_changes_add_up_over_epochs_and_an_old_epoch_is_not_heard(streaming):

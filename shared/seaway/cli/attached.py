@@ -22,7 +22,7 @@ _PAUSE_TIMEOUT_S = 10
 _MOVING = (JobState.CREATED, JobState.RUNNING, JobState.PAUSING, JobState.CANCELING)
 
 
-def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool) -> None:
+def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool, verifies: bool = False) -> None:
     definition = read_job(job)
     name = check_job_name(name or definition.env.name)
     if not is_up(settings) and not has_stored_jobs(settings):
@@ -45,6 +45,10 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool) ->
                 return  # That is how a stream is meant to end.
             raise
         raise_unless_complete(status)
+        if verifies:
+            from seaway.cli.verifying import verify
+
+            verify(settings, name, [], repair=False, as_json=False)
 
 
 def _stay_with(client: Client, reply: Event, news: News, settings: Settings) -> JobStatus:

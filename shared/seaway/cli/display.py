@@ -52,7 +52,8 @@ def describe(status: JobStatus, rate: float | None = None, max_tables: int | Non
         )
     hidden = [Text(f"and {len(status.tables) - len(tables)} more")] if len(tables) < len(status.tables) else []
     problems = [Text(plain(str(problem)), "red") for problem in status.problems]
-    return Group(Text(_headline(status, rate), "bold"), *([rows] if tables else []), *hidden, *problems)
+    remarks = [Text(plain(remark), "yellow") for table in status.tables for remark in _remarks(table)]
+    return Group(Text(_headline(status, rate), "bold"), *([rows] if tables else []), *hidden, *remarks, *problems)
 
 
 class ProgressDisplay:
@@ -133,3 +134,11 @@ def _copied(table: TableStatus) -> str:
     if table.state is Phase.COPYING and table.estimated_rows > table.rows_copied:
         return f"{table.rows_copied:,} of about {table.estimated_rows:,}"
     return f"{table.rows_copied:,}"
+
+
+def _remarks(table: TableStatus) -> list[str]:
+    remarks = {
+        f"{table.name} has {table.set_aside:,} rows set aside. `seaway replay` tries them again.": table.set_aside,
+        f"{table.name} had {table.replaced:,} values that its target cannot hold replaced.": table.replaced,
+    }
+    return [remark for remark, count in remarks.items() if count]

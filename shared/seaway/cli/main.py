@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from seaway.cli import sync_options as shaping
 from seaway.errors import BadInput, SeawayError
 from seaway.settings import Settings
 
@@ -38,6 +39,7 @@ Strict = Annotated[bool, typer.Option("--strict", help="Refuse a job with warnin
 Connect = Annotated[bool, typer.Option("--connect", help="Also look at the databases. Changes nothing.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return once the job has started.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Repair = Annotated[bool, typer.Option("--repair", help="Make the rows that differ equal to the source's.")]
 Force = Annotated[bool, typer.Option("--force", help="Do not wait for the source's slot to be dropped.")]
 
 
@@ -67,7 +69,10 @@ def demo(seconds: Annotated[float, typer.Option(min=1, help="How long the load r
 @app.command()
 def sync(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="postgresql://user:password@host/database, a file or a folder.")
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="postgresql:// or mysql://user:password@host/database, a file or a folder."
+        ),
     ],
     target: Annotated[str, typer.Argument(metavar="TARGET", help="Another database, a file or a folder.")],
     tables: Tables = None,
@@ -77,12 +82,57 @@ def sync(
     ] = "",
     name: Annotated[str, typer.Option(help="The job's name. Default: made from the arguments.")] = "",
     detach: Detach = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="After the copy, compare the target with the source.")
+    ] = False,
+    update: Annotated[bool, typer.Option("--update", help="Change the running job with this --name.")] = False,
+    exclude: shaping.Exclude = None,
+    rename: shaping.Rename = None,
+    skip_columns: shaping.SkipColumns = None,
+    hash_columns: shaping.HashColumns = None,
+    where: shaping.Where = None,
+    soft_delete: shaping.SoftDelete = False,
+    change_columns: shaping.ChangeColumns = False,
+    column_types: shaping.ColumnTypes = None,
+    schema_changes: shaping.SchemaChanges = "",
+    drop_tables: shaping.DropTables = False,
+    ignore_truncate: shaping.IgnoreTruncate = False,
+    bad_rows: shaping.BadRows = "",
+    nul_characters: shaping.NulCharacters = "",
+    invalid_dates: shaping.InvalidDates = "",
+    accept_cascades: shaping.AcceptCascades = False,
 ) -> None:
     """Copy tables or files, and with --follow keep a database's tables up to date."""
     from seaway.cli.attached import run_job
     from seaway.jobs.from_urls import sync_job
+    from seaway.jobs.sync_rules import SyncRules
 
-    run_job(Settings.load(), sync_job(source, target, _patterns(tables), follow, cursor), name, detach)
+    if verify and (follow or detach):
+        raise BadInput("--verify waits for a copy to end.", "Run `seaway verify` on the job instead.")
+    rules = SyncRules(
+        exclude=_listed(exclude, "--exclude"),
+        rename=_listed(rename, "--rename"),
+        skip_columns=_listed(skip_columns, "--skip-columns"),
+        hash_columns=_listed(hash_columns, "--hash-columns"),
+        where=tuple(where or ()),
+        soft_delete=soft_delete,
+        change_columns=change_columns,
+        column_types=tuple(column_types or ()),
+        schema_changes=schema_changes,
+        drop_tables=drop_tables,
+        ignore_truncate=ignore_truncate,
+        bad_rows=bad_rows,
+        nul_characters=nul_characters,
+        invalid_dates=invalid_dates,
+        accept_cascades=accept_cascades,
+    )
+    job = sync_job(source, target, _patterns(tables), follow, cursor, rules)
+    if update:
+        from seaway.cli.updating import replace_job
+
+        replace_job(Settings.load(), name, job)
+    else:
+        run_job(Settings.load(), job, name, detach, verify)
 
 
 @app.command()
@@ -215,6 +265,63 @@ def resync(job: Job, tables: Tables = None) -> None:
 
 
 @app.command()
+def update(
+    job: Job,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[JOB_FILE]", readable=False, help="The job's new definition.")
+    ] = None,
+    variables: Variables = None,
+    add_tables: Annotated[list[str] | None, typer.Option(metavar="PATTERN,...", help="Also follow these.")] = None,
+    remove_tables: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN,...", help="Stop following these. Their targets stay.")
+    ] = None,
+    tables: Annotated[list[str] | None, typer.Option(metavar="PATTERN,...", help="Follow just these.")] = None,
+    add_sink: Annotated[list[str] | None, typer.Option(metavar="URL", help="Another database or folder.")] = None,
+    remove_sink: Annotated[list[str] | None, typer.Option(metavar="URL", help="Its rows stay.")] = None,
+    set_env: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An option of env, such as parallelism=4.")
+    ] = None,
+) -> None:
+    """Change a streaming job's tables, sinks or limits. What stays keeps its progress."""
+    from seaway.cli import updating
+    from seaway.jobs.amending import amendment
+
+    wanted = amendment(
+        _patterns(tables),
+        _listed(add_tables, "--add-tables"),
+        _listed(remove_tables, "--remove-tables"),
+        add_sink or (),
+        remove_sink or (),
+        set_env or (),
+    )
+    updating.update(Settings.load(), job, file, _variables(variables), wanted)
+
+
+@app.command()
+def verify(job: Job, tables: Tables = None, repair: Repair = False, as_json: AsJson = False) -> None:
+    """Compare a job's targets with its source, also while that is being written."""
+    from seaway.cli import verifying
+
+    verifying.verify(Settings.load(), job, _patterns(tables), repair, as_json)
+
+
+@app.command()
+def cutover(job: Job, repair: Repair = False) -> None:
+    """Once nothing writes to the source: drain, verify, advance the target's sequences, and end the job."""
+    from seaway.cli import verifying
+
+    verifying.cutover(Settings.load(), job, repair)
+
+
+@app.command()
+def replay(job: Job, tables: Tables = None) -> None:
+    """Try the rows in the dead-letter table again, as the source has them now."""
+    from seaway.cli import verifying
+
+    verifying.replay(Settings.load(), job, _patterns(tables))
+
+
+@app.command()
 def cancel(job: Job, force: Force = False) -> None:
     """End a job for good. The last job on a source drops its slot."""
     from seaway.cli import operating
@@ -231,10 +338,14 @@ def delete(job: Job, force: Force = False) -> None:
 
 
 def _patterns(values: list[str] | None) -> list[str]:
-    patterns = [pattern.strip() for value in values or () for pattern in value.split(",") if pattern.strip()]
-    if values and not patterns:
-        raise BadInput("--tables names no table.", "Give a pattern, or leave the option out for all tables.")
-    return patterns
+    return list(_listed(values, "--tables", "table"))
+
+
+def _listed(values: list[str] | None, option: str, item: str = "rule") -> tuple[str, ...]:
+    items = tuple(part.strip() for value in values or () for part in value.split(",") if part.strip())
+    if values and not items:
+        raise BadInput(f"{option} names no {item}.", "Give a pattern, or leave the option out.")
+    return items
 
 
 def _variables(values: list[str] | None) -> dict[str, str]:

@@ -56,7 +56,10 @@ def replay(settings: Settings, job: str, tables: list[str]) -> None:
 
 def _cluster(settings: Settings, job: str) -> contextlib.AbstractContextManager[Client]:
     if not is_up(settings) and not has_stored_jobs(settings):
-        raise BadInput(f"There is no job named {job!r} in {settings.home}.", "Check the name, and SEAWAY_HOME.")
+        raise BadInput(
+            f"There is no job named {job!r} in {settings.home}.",
+            "A finished job is kept only by a running cluster: run `seaway up` first, or `seaway sync --verify`.",
+        )
     return any_cluster(settings)
 
 

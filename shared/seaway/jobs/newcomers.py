@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from seaway.errors import SeawayError, Transient
+from seaway.errors import BadInput, SeawayError, Transient
 from seaway.jobs.preflight import check_newest_tables
 from seaway.model.base import Problem
 from seaway.model.plans import PipelinePlan, TablePlan
 from seaway.model.tables import TableSchema
-from seaway.planner.binding import bind
+from seaway.planner.binding import Binding, bind
 from seaway.settings import Settings
 
 _THEN = "Then run `seaway resync` on the table."
@@ -23,6 +23,24 @@ def admit_tables(plan: PipelinePlan, tables: Sequence[TableSchema], settings: Se
         for group in _by_target(plan, entries, settings):
             problems |= dict.fromkeys((entry.table.id for entry in group), _problem(plan, group, settings))
     return [TablePlan(table=table, generation=0, problem=problems.get(table.id)) for table in tables]
+
+
+def bind_what_fits(plan: PipelinePlan, settings: Settings) -> Binding:
+    """After an update, a table as it was last known may not suit the new transforms. It is then looked up again."""
+    try:
+        return bind(plan, settings)
+    except BadInput:
+        if not plan.source_id:
+            raise
+
+    def alone(entry: TablePlan) -> TablePlan:
+        try:
+            bind(plan.but(tables=(entry,)), settings)
+        except BadInput as error:
+            return entry.but(problem=Problem(cause=error.cause, fix=error.fix))
+        return entry
+
+    return bind(plan.but(tables=tuple(map(alone, plan.tables))), settings)
 
 
 def _problem(plan: PipelinePlan, entries: list[TablePlan], settings: Settings) -> Problem | None:

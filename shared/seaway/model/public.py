@@ -32,6 +32,17 @@ class CommandType(StrEnum):
     REPLAY = "replay"
 
 
+class Amendment(Record):
+    """Changes to a job's stored definition."""
+
+    tables: tuple[str, ...] = Field((), description="Patterns that replace those of its log sources.")
+    add_tables: tuple[str, ...] = ()
+    remove_tables: tuple[str, ...] = ()
+    add_sinks: tuple[str, ...] = Field((), description="Each a sink's block in JSON.")
+    remove_sinks: tuple[str, ...] = Field((), description="Each a block in JSON with a sink's url or path.")
+    env: dict[str, str] = {}
+
+
 class Command(Message):
     id: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, description="A repeated id acts once.")
     type: CommandType
@@ -40,6 +51,7 @@ class Command(Message):
     tables: tuple[str, ...] = Field((), description="For resync, verify and replay: patterns of tables. Default: all.")
     force: bool = Field(False, description="For cancel and delete: do not wait for the source's slot to be dropped.")
     repair: bool = Field(False, description="For verify and cutover: make the rows that differ equal.")
+    amendment: Amendment | None = Field(None, description="For update, in place of a job.")
 
 
 class JobState(StrEnum):
