@@ -27,7 +27,7 @@ def conversions(database, charset):
 def amendments(database, charset):
     """Runs of a place, a code point and a count. The code point rises with the place, unless it is `?`."""
     table, runs = charsets.python_table(charset), []
-    places, points = np.array([(place, ord(text)) for place, _, text in conversions(database, charset)]).T
+    places, points = np.array([(place, ord(text[0])) for place, _, text in conversions(database, charset)]).T
     differs = table[places] != points
     for place, point in zip(places[differs].tolist(), points[differs].tolist(), strict=True):
         first, start, count = runs[-1] if runs else (-1, 0, 0)

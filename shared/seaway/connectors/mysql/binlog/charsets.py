@@ -156,6 +156,8 @@ def _every_other(flags: Mask) -> Mask:
 def _multi_byte(charset: str, data: Bytes) -> tuple[Indices, Indices]:
     """The server stores only whole characters, so a run of bytes that can lead a pair starts with one that does."""
     leads = _every_other(_is_lead(charset, data))
+    if MOST_BYTES[charset] == 3:  # MySQL stores this one pair, but reads it as two wrong bytes.
+        leads[:-1] &= (data[:-1] != 0x8E) | (data[1:] != 0xA0)
     starts = np.flatnonzero(np.concatenate([[True], ~leads[:-1]]))
     first = data[starts].astype(np.int64)
     places = np.where(leads[starts], first << 8 | data.take(starts + 1, mode="clip"), first)

@@ -1,0 +1,110 @@
+"""Decoding binlog events on one core, against mysql-replication.
+
+Seaway's time runs from compressed frames to columns of text. The peer's covers only the rows of events whose heads it
+has already read.
+"""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from pymysqlreplication import BinLogStreamReader
+from pymysqlreplication.row_event import DeleteRowsEvent, UpdateRowsEvent, WriteRowsEvent
+
+from benchmarks.comparing import in_turns, seconds
+from benchmarks.figures import Figure
+from benchmarks.rig import Rig
+from seaway.changes.batch import ChangeBatch
+from seaway.model.frames import Frame
+from tests.support.binlog import Binlog, decoded
+from tests.support.mysql import MySqlDatabase, ThrowawayMySql
+from tests.support.row_events import log_end
+
+ROWS = 100_000
+_BATCH_BYTES = 8 << 20
+_CREATE = """CREATE TABLE orders (id BIGINT PRIMARY KEY, customer INT, quantity SMALLINT, price DECIMAL(12,2),
+    weight DOUBLE, paid BOOLEAN, placed TIMESTAMP(6), due DATE, reference CHAR(36), note TEXT)"""
+_ROW = """n, n * 7 % 100003, n % 100, n % 1000003 / 100, n / 7e0, n % 2 = 0,
+    TIMESTAMP '2030-01-01 00:00:00' + INTERVAL n * 1001000 MICROSECOND, DATE '2030-01-01' + INTERVAL n % 900 DAY,
+    BIN_TO_UUID(UNHEX(MD5(n))), CONCAT(MD5(-n), ' ', MD5(n + 0.5), ' by sea')"""
+# Gives each row an event of its own, as an application does that writes one row at a time.
+_ONE_BY_ONE = f"""CREATE PROCEDURE one_by_one(n INT, last INT) WHILE n <= last DO
+    START TRANSACTION; INSERT INTO orders VALUES ({_ROW}); COMMIT; SET n = n + 1; END WHILE"""
+_PARSERS = (int, int, int, Decimal, float, int, datetime.fromisoformat, date.fromisoformat, str, str)
+
+
+def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
+    # Without this metadata, the peer knows neither names nor character sets.
+    with ThrowawayMySql(rig.settings, "mysql", {"binlog_row_metadata": "FULL"}) as server:
+        return list(figures(MySqlDatabase(server), rounds, int(ROWS * scale)))
+
+
+def figures(database: Any, rounds: int, rows: int) -> Iterator[Figure]:
+    database.run(_CREATE, _ONE_BY_ONE)
+    numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {rows})"
+    bulk = f"SET cte_max_recursion_depth = {rows}; INSERT INTO orders {numbers} SELECT {_ROW} FROM numbers"
+    yield from _compared(database, "inserts", bulk, rows, rounds)
+    yield from _compared(
+        database, "updates", "UPDATE orders SET quantity = quantity + 1, paid = NOT paid", rows, rounds
+    )
+    yield from _compared(
+        database, "single inserts", f"CALL one_by_one({rows + 1}, {rows + rows // 2})", rows // 2, rounds
+    )
+
+
+def _compared(database: Any, title: str, statement: str, rows: int, rounds: int) -> list[Figure]:
+    with Binlog(database, "orders") as binlog:
+        start, table = log_end(database), binlog.table("orders").but(full_images=True)
+        database.run(statement)
+        batches = _batches(binlog.frames(timeout_s=600))
+
+    def one_round() -> tuple[float, float]:
+        events = _peer_events(database, *start)
+        ours: list[ChangeBatch] = []
+        theirs: list[dict[str, Any]] = []
+        timings = (
+            seconds(lambda: ours.extend(item for frames in batches for item in decoded(frames, table))),
+            seconds(lambda: theirs.extend(row for event in events for row in event.rows)),
+        )
+        _check(ours, theirs, rows)
+        return timings
+
+    return in_turns(f"Binlog decoding, {title}", "mysql-replication", rows, rounds, one_round, at_least=20)
+
+
+def _batches(frames: list[Frame]) -> list[list[Frame]]:
+    batches: list[list[Frame]] = [[]]
+    for frame in frames:
+        if sum(earlier.raw_bytes for earlier in batches[-1]) >= _BATCH_BYTES:
+            batches.append([])
+        batches[-1].append(frame)
+    return batches
+
+
+def _peer_events(database: Any, file: str, offset: int) -> list[Any]:
+    server = database.server
+    reader = BinLogStreamReader(
+        {"host": server.host, "port": server.port, "user": "root", "password": server.password},
+        server_id=4242,
+        resume_stream=True,
+        log_file=file,
+        log_pos=offset,
+        only_schemas=[database.name],
+        only_events=[WriteRowsEvent, UpdateRowsEvent, DeleteRowsEvent],
+        enable_logging=False,
+    )
+    try:
+        return list(reader)
+    finally:
+        reader.close()
+
+
+def _check(ours: list[ChangeBatch], theirs: list[dict[str, Any]], rows: int) -> None:
+    sides = {"before": "before_values", "after": "after_values"} if "after_values" in theirs[0] else {"after": "values"}
+    for side, key in sides.items():
+        for name, parse in zip(ours[0].after, _PARSERS, strict=True):
+            texts = (text for batch in ours for text in getattr(batch, side)[name].to_pylist())
+            found = [parse(text.removesuffix("+00")) for text in texts]
+            if len(found) != rows or found != [row[key][name] for row in theirs]:
+                raise SystemExit(f"Seaway and mysql-replication read orders.{name} differently.")
