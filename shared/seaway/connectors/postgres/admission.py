@@ -1,27 +1,18 @@
 """Decides whether a pipeline may write to a target table, and what happens to the rows that are there."""
 
-from dataclasses import dataclass
-
 from seaway.connectors.jdbc.common_options import DataSaveMode, SchemaSaveMode
 from seaway.connectors.postgres import ledger, sql
 from seaway.connectors.postgres.column_types import holds, is_native, type_for
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.target import Target, TargetName, has_rows
-from seaway.connectors.postgres.tenancy import Tenancy, origin, tenancies, written_since
+from seaway.connectors.postgres.tenancy import Tenancy, tenancies, written_since
 from seaway.connectors.protocols import Writer
+from seaway.connectors.relational import admission
 from seaway.errors import BadInput, did_you_mean
 from seaway.model.tables import TableSchema
 
-APPENDING = ("APPEND_DATA", "CUSTOM_PROCESSING")
+Admission = admission.Admission[Tenancy]
 _ALL_PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE")
-
-
-@dataclass(frozen=True)
-class Admission:
-    replaces: list[Tenancy]
-    joins: list[Tenancy]  # The same job's other writers.
-    created_columns: list[str] | None
-    appending: bool
 
 
 def admit(
@@ -31,37 +22,18 @@ def admit(
     if target.kind not in ("r", "p"):
         raise BadInput(f"{target.name} on the target is not a table.", "Rename it, or choose another target.")
     check_schema_privilege(connection, target.name.namespace, "USAGE")
-    found = tenancies(connection, target.oid)
-    mine = [tenancy for tenancy in found if tenancy.pipeline == writer.pipeline]
-    joins = [tenancy for tenancy in found if tenancy.is_of_same_job(writer)]
-    appending = mode in APPENDING and all(tenancy.appending for tenancy in mine)
-    if joins and not (appending and all(tenancy.shareable for tenancy in joins)):
-        raise BadInput(
-            f"Two sinks or pipelines of this job write to {target.name}, and one would wipe the other's rows.",
-            "Give each its own table, or let both append, with data_save_mode = APPEND_DATA.",
-        )
-    for other in found:
-        if not other.released and other.job != writer.job_name and not (other.appending and appending):
-            raise BadInput(
-                f"The target table {target.name} is being written by the job {other.job!r}.",
-                "Delete that job, or drop the table, or choose another target.",
-            )
-    if appending:
-        return Admission([t for t in found if t in mine or (t.released and t not in joins)], joins, None, True)
-    earlier = mine or [t for t in found if t.origin == origin(writer, table) and not t.appending]
-    if not mine and mode == "ERROR_WHEN_DATA_EXISTS":
+
+    def refuse_other_rows(earlier: Tenancy | None) -> None:
         check_table_privileges(connection, target.name.quoted)
-        if has_rows(connection, target):
-            _refuse_unless_earlier_copy(connection, target, earlier if is_mirror else [])
-    return Admission(mine or found, [], earlier[0].created_columns if earlier else None, appending=False)
+        if has_rows(connection, target) and (
+            not (earlier and is_mirror) or written_since(connection, earlier, target.own_rows)
+        ):
+            raise BadInput(
+                f"The target table {target.name} already holds other rows.",
+                f"Empty it (TRUNCATE {target.name.quoted};), or choose another target.",
+            )
 
-
-def _refuse_unless_earlier_copy(connection: Connection, target: Target, earlier: list[Tenancy]) -> None:
-    if not earlier or written_since(connection, earlier[0], target.own_rows):
-        raise BadInput(
-            f"The target table {target.name} already holds other rows.",
-            f"Empty it (TRUNCATE {target.name.quoted};), or choose another target.",
-        )
+    return admission.admit(tenancies(connection, target.oid), writer, table, str(target.name), mode, refuse_other_rows)
 
 
 def check_ledger(connection: Connection) -> None:
@@ -115,15 +87,20 @@ def check_privileges(
 ) -> None:
     needed = ("SELECT", "INSERT", *["UPDATE"] * bool(table.key), *["DELETE"] * table.changelog)
     check_table_privileges(connection, target.name.quoted, needed if admitted.appending else _ALL_PRIVILEGES)
-    if (
-        target.has_foreign_keys
-        and not fires_triggers
-        and connection.value("SHOW session_replication_role") != "replica"
-    ):
-        user = connection.value("SELECT current_user")
+    if fires_triggers or not (target.has_foreign_keys or target.has_triggers):
+        return
+    can_be_granted = connection.version >= 150_000
+    is_granted = "has_parameter_privilege('session_replication_role', 'SET')" if can_be_granted else "false"
+    user, may = connection.row(
+        f"SELECT current_user, current_setting('session_replication_role') = 'replica' OR {is_granted}"
+    )
+    if not may:
+        what = "foreign keys" if target.has_foreign_keys else "triggers"
         raise BadInput(
-            f"The target table {target.name} has foreign keys, and {user} lacks the privilege to suspend them.",
-            f"Run on the target: GRANT SET ON PARAMETER session_replication_role TO {sql.name(user)};",
+            f"The target table {target.name} has {what}, and {user} lacks the privilege to suspend them.",
+            f"Run on the target: GRANT SET ON PARAMETER session_replication_role TO {sql.name(user)};"
+            if can_be_granted
+            else f"Run on the target: ALTER ROLE {sql.name(user)} SET session_replication_role = replica;",
         )
 
 
@@ -134,7 +111,7 @@ def check_fit(writer: Writer, table: TableSchema, target: Target, is_mirror: boo
     for column in table.columns:
         found, name = target.columns.get(column.name), sql.name(column.name)
         if column.expression:
-            if found and not found.generated:
+            if found and not found.expression:
                 raise BadInput(
                     f"{column.name} is generated on the source, and would stay empty in {target.name}.",
                     f"{alter} DROP {name};",
@@ -144,7 +121,7 @@ def check_fit(writer: Writer, table: TableSchema, target: Target, is_mirror: boo
                 f"The target table {target.name} has no column {column.name}.",
                 f"{did_you_mean(column.name, unused)}{alter} ADD {name} {type_for(column)};",
             )
-        elif found.generated:
+        elif found.expression:
             raise BadInput(
                 f"{target.name}.{column.name} is generated on the target.", f"{alter} ALTER {name} DROP EXPRESSION;"
             )
@@ -153,7 +130,7 @@ def check_fit(writer: Writer, table: TableSchema, target: Target, is_mirror: boo
             and is_native(column)
             and column.built_in
             and not table.reading
-            and not holds(found.full_type, column)
+            and not holds(found.full_type, column.native_type)
         ):
             raise BadInput(
                 f"{target.name}.{column.name} is {found.full_type}, which cannot hold every {column.native_type}.",

@@ -6,10 +6,9 @@ batch a single round trip.
 
 import io
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from seaway.changes.arrays import Mask, Text
 from seaway.changes.batch import ChangeBatch, Op
@@ -17,12 +16,10 @@ from seaway.changes.fold import RowSet, can_fold, fold_keyed, fold_keyless
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import ConstraintViolation
-from seaway.connectors.postgres.fitting import fitted
 from seaway.connectors.postgres.target import Target, empty
 from seaway.connectors.postgres.text_format import array_literal, copy_text
-from seaway.errors import TableFault
+from seaway.errors import BadValue
 from seaway.model.tables import TableSchema
-from seaway.rows.text_form import as_text
 
 # A table that has just been loaded has no statistics, and a hash join would scan all of it for every batch.
 _BY_INDEX = b"SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;"
@@ -32,45 +29,37 @@ _RESYNC = "Let only Seaway write to it, and run `seaway resync` on the job."
 
 
 class TableApplier:
-    def __init__(self, connection: Connection, table: TableSchema, target: Target) -> None:
-        self._connection, self._table, self._target = connection, table, target
-        self._columns = [column.name for column in table.carried]
+    """`exact` says that the target is as the source was before the changes."""
 
-    def apply(self, given: TableSchema, changes: ChangeBatch, exact: bool) -> None:
-        """`given` is the table as the changes name its columns."""
-        changes = self._as_text(given, changes)
+    def __init__(self, connection: Connection, table: TableSchema, target: Target, exact: bool, is_live: bool) -> None:
+        self._connection, self._table, self._target, self._exact = connection, table, target, exact
+        self._columns = [column.name for column in table.carried]
+        self._needs_rows = exact or is_live  # No later change will bring the row that a partial update misses.
+        # No UPDATE may set these.
+        self._pinned = any(target.columns[n].is_always_identity for n in self._columns if n not in table.key)
+
+    def apply(self, changes: ChangeBatch) -> None:
+        """They are text, under the target's names."""
         if len(truncates := np.flatnonzero(changes.ops == Op.TRUNCATE)):
             empty(self._connection, self._target)
             changes = changes.rows(np.arange(truncates[-1] + 1, len(changes)))
         if len(changes) == 0:
             return
         if not self._table.key:
-            self._apply_keyless(changes, exact)
+            self._apply_keyless(changes)
             return
-        if can_fold(changes, self._table.key):
+        only_adds = self._exact and not (changes.ops != Op.INSERT).any()
+        if can_fold(changes, self._table.key) and (only_adds or not self._pinned):
             try:
                 self._connection.run("SAVEPOINT sets")
-                self._apply_sets(changes, exact)
+                self._apply_sets(changes)
                 return
             except ConstraintViolation:
                 self._connection.run("ROLLBACK TO sets")
-        self._apply_in_order(changes, exact)
+        self._apply_in_order(changes)
 
-    def _as_text(self, given: TableSchema, changes: ChangeBatch) -> ChangeBatch:
-        columns = {old.name: new for old, new in zip(given.carried, self._table.carried, strict=True)}
-
-        def texts(image: Mapping[str, Any]) -> dict[str, Text]:
-            return {
-                column.name: as_text(fitted(image[name], column, self._table, self._target))
-                for name, column in columns.items()
-                if name in image
-            }
-
-        unchanged = {columns[name].name: mask for name, mask in changes.unchanged.items()}
-        return replace(changes, before=texts(changes.before), after=texts(changes.after), unchanged=unchanged)
-
-    def _apply_sets(self, changes: ChangeBatch, exact: bool) -> None:
-        folded, table = fold_keyed(changes, self._table.key, exact), self._target.own_rows
+    def _apply_sets(self, changes: ChangeBatch) -> None:
+        folded, table = fold_keyed(changes, self._table.key, self._exact), self._target.own_rows
         if len(folded.deleted):
             rows = self._relation(folded.deleted)
             self._run(_BY_INDEX, f"DELETE FROM {table} t USING (", rows, f") d WHERE {self._same_key()}")
@@ -85,22 +74,24 @@ class TableApplier:
                 found += self._run(
                     _BY_INDEX, f"{self._insert()} SELECT {self._values({})} FROM (", rows, f") d WHERE {absent}"
                 )
-                if exact and unchanged and found < count:
+                if self._needs_rows and unchanged and found < count:
                     raise self._missing_row()
         self._copy(folded.inserted)
 
-    def _apply_in_order(self, changes: ChangeBatch, exact: bool) -> None:
+    def _apply_in_order(self, changes: ChangeBatch) -> None:
         """A loop on the server, over a cursor. An update of a missing row inserts it, if it has every value."""
         table, key, unchanged = self._target.own_rows, self._table.key, changes.unchanged
-        extras = {f"old{self._columns.index(name)}": _text_array(changes.before[name]) for name in key}
-        extras |= {"deletes": _flags(changes.ops == Op.DELETE), "moves": _flags(changes.key_changes(key))}
+        old = {name: pc.coalesce(changes.before[name], changes.after[name]) for name in key}
+        extras = {f"old{self._columns.index(name)}": _text_array(values) for name, values in old.items()}
+        moves = changes.key_changes(key) | self._pinned
+        extras |= {"deletes": _flags(changes.ops == Op.DELETE), "moves": _flags(moves)}
         rows = self._relation(RowSet(changes.after, unchanged), extras)
         # Deleting and inserting, unlike an UPDATE of the key, is allowed on an identity column.
-        own = [n for n, column in self._target.columns.items() if n not in self._columns and not column.generated]
+        own = [n for n, column in self._target.columns.items() if n not in self._columns and not column.expression]
         moved = ", ".join([self._values(unchanged), *(f"t.{sql.name(name)}" for name in own)])
         assignments = self._assignments(unchanged)
         update = f"UPDATE {table} t SET {assignments}" if assignments else f"PERFORM FROM {table} t"
-        missing = f"ELSE RAISE USING MESSAGE = {sql.literal(self._missing_row().cause)};" if exact else ""
+        missing = f"ELSE RAISE USING MESSAGE = {sql.literal(self._missing_row().cause)};" if self._needs_rows else ""
         body = f"""#variable_conflict use_variable
         DECLARE seaway_changes refcursor := 'seaway_changes'; d record;
         BEGIN LOOP
@@ -120,7 +111,7 @@ class TableApplier:
             "DECLARE seaway_changes NO SCROLL CURSOR FOR ", rows, f"; DO {sql.literal(body)}; CLOSE seaway_changes"
         )
 
-    def _apply_keyless(self, changes: ChangeBatch, exact: bool) -> None:
+    def _apply_keyless(self, changes: ChangeBatch) -> None:
         """Rows are matched by their text, which treats NULLs as equal and works for types without `=`."""
         removed, copies, added = fold_keyless(changes)
         if len(removed):
@@ -139,7 +130,7 @@ class TableApplier:
                 f""") DELETE FROM {table} t WHERE t.ctid = ANY (ARRAY(SELECT place FROM matches WHERE copy <= copies))
                     AND (t.tableoid, t.ctid) IN (SELECT part, place FROM matches WHERE copy <= copies)""",
             )
-            if exact and found < copies.sum():
+            if self._exact and found < copies.sum():
                 raise self._missing_row()
         self._copy(added)
 
@@ -185,8 +176,8 @@ class TableApplier:
         columns = sql.names([*self._columns, *(more or ())])
         return f"INSERT INTO {self._target.name.quoted} ({columns}) OVERRIDING SYSTEM VALUE"
 
-    def _missing_row(self) -> TableFault:
-        return TableFault(f"The target table {self._target.name} lacks a row that the source has changed.", _RESYNC)
+    def _missing_row(self) -> BadValue:
+        return BadValue(f"The target table {self._target.name} lacks a row that the source has changed.", _RESYNC)
 
     def _run(self, *parts: str | bytes) -> int:
         return self._connection.run(b"".join(part.encode() if isinstance(part, str) else part for part in parts))

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres import dead_letters
 from seaway.connectors.postgres.ledger import Ledger
-from seaway.connectors.protocols import Written
+from seaway.connectors.protocols import DeadLetter, Written
 from seaway.errors import TableFault
 from seaway.model.progress import Cursor, TableState
 from seaway.model.tables import TableSchema
 
 if TYPE_CHECKING:
     from seaway.changes.batch import ChangeBatch
+    from seaway.connectors.postgres.statement_route import StatementRoute
+    from seaway.connectors.postgres.table_route import TableRoute
 
 _LONGEST_LOCK_WAIT_S = 10
 
@@ -24,11 +27,13 @@ class PostgresChangeWriter:
         ledger: Ledger,
         stored: Cursor,
         patience_s: float,
-        apply: Callable[[Connection, TableSchema, TableState, ChangeBatch], None],
+        route: TableRoute | StatementRoute,
         settings: str,
     ) -> None:
         self._connection, self._ledger = ledger.connection, ledger
-        self._stored, self._patience_s, self._apply = stored, patience_s, apply
+        self._stored, self._patience_s, self._route = stored, patience_s, route
+        self._replaced: Counter[str] = Counter()
+        self._output: list[str] = []
         lock_wait_ms = int(1000 * min(patience_s / 2, _LONGEST_LOCK_WAIT_S))
         with ledger.connection.deadline(patience_s):
             ledger.begin(f"SET LOCAL lock_timeout = {lock_wait_ms}; {settings}")
@@ -39,14 +44,24 @@ class PostgresChangeWriter:
             connection.run("SAVEPOINT one_table")
             try:
                 with connection.blaming(table.full_name):
-                    self._apply(connection, table, state, changes)
+                    written = self._route.apply(connection, table, state, changes)
             except TableFault:
                 connection.run("ROLLBACK TO one_table; RELEASE one_table")
                 raise
             connection.run("RELEASE one_table")
+        self._replaced.update(written.replaced)
+        self._output += written.output
+
+    def set_aside(self, table: TableSchema, letters: Sequence[DeadLetter]) -> None:
+        with self._connection.deadline(self._patience_s):
+            dead_letters.store(self._ledger, table.id, self._route.label(table), letters)
+
+    def forget(self, table: TableSchema, numbers: Sequence[int]) -> None:
+        with self._connection.deadline(self._patience_s):
+            dead_letters.forget(self._ledger, table.id, numbers)
 
     def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
         with self._connection.deadline(self._patience_s):
             self._ledger.save_tables(tables)
             self._ledger.commit(cursor, expected=self._stored)
-        return Written(0)
+        return Written(0, output=self._output, replaced=dict(self._replaced))

@@ -3,9 +3,11 @@
 import re
 
 from seaway.connectors.postgres.catalog import DIALECT
+from seaway.connectors.postgres.mysql_types import is_from_mysql, mapped_type
 from seaway.model.datatypes import NESTED, DataType, Kind
 from seaway.model.tables import Column
 
+INTEGER_TYPES = ("smallint", "integer", "bigint")
 _LONGEST_VARCHAR = 10_485_760
 _TYPES = {
     Kind.NULL: "text",
@@ -38,6 +40,8 @@ def is_native(column: Column) -> bool:
 def type_for(column: Column) -> str:
     if is_native(column):
         return column.native_type
+    if is_from_mysql(column):
+        return mapped_type(column)
     kind = column.data_type.kind
     if column.unbounded:
         return "numeric" if kind is Kind.DECIMAL else "text"
@@ -46,14 +50,19 @@ def type_for(column: Column) -> str:
     return _spelled(column.data_type)
 
 
+def has_invalid_dates(column: Column) -> bool:
+    """Whether it may."""
+    return is_from_mysql(column) and column.data_type.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
+
+
 def without_length(spelling: str) -> str:
     return re.sub(r"\(-?\d+(,-?\d+)?\)", "", spelling)
 
 
-def holds(target_type: str, column: Column) -> bool:
-    """Every value, unchanged. For a column that has a native type."""
-    native = column.native_type.removeprefix("public.")  # The target names its types by its search path.
-    if target_type in ("text", column.native_type, native, without_length(native), *_WIDER.get(native, ())):
+def holds(target_type: str, source_type: str) -> bool:
+    """Every value, unchanged."""
+    native = source_type.removeprefix("public.")  # The target names its types by its search path.
+    if target_type in ("text", source_type, native, without_length(native), *_WIDER.get(native, ())):
         return True
     lengths = [re.fullmatch(r"character varying\((\d+)\)", t) for t in (target_type, native)]
     return bool(lengths[0] and lengths[1] and int(lengths[0][1]) >= int(lengths[1][1]))

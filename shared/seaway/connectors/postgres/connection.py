@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Self
 import psycopg2
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
-from seaway.connectors.postgres.failures import CopyPlace, connection_failure, statement_failure
+from seaway.connectors.postgres.failures import CopyPlace, Rejected, connection_failure, statement_failure
 
 # The copy, the log and the target must agree on the text form of every value, whatever the servers' defaults.
 SESSION_SETTINGS = """
@@ -136,4 +136,8 @@ class Connection:
             detail = error.diag.message_primary or str(error).split("\n")[0]
             detail += f" ({error.diag.message_detail})" if error.diag.message_detail else ""
             place = CopyPlace.of(error.diag.context, error.diag.column_name)
-            raise statement_failure(error.pgcode, detail, self._role, self._table, place) from None
+            failure, said = statement_failure(error.pgcode, detail, self._role, self._table, place), error.diag
+            if isinstance(failure, Rejected):
+                failure.message, failure.table = said.message_primary or "", said.table_name or ""
+                failure.column, failure.constraint = said.column_name or "", said.constraint_name or ""
+            raise failure from None

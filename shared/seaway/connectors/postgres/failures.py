@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from seaway.errors import NeedsOperator, SeawayError, TableFault, Transient
+from seaway.errors import BadValue, NeedsOperator, SeawayError, TableFault, Transient
 
 # Connection, transaction rollback, resources, operator intervention, system error.
 _TRANSIENT_CLASSES = ("08", "40", "53", "57", "58")
@@ -12,6 +12,8 @@ _TRANSIENT_CLASSES = ("08", "40", "53", "57", "58")
 _TRANSIENT_CODES = ("55P03", "55006")
 # A standby that is not yet promoted, unless a user's query has tried to write.
 _READ_ONLY = "25006"
+# Data, integrity, a row too large for an index, a trigger's own error.
+_OF_ONE_ROW = ("22", "23", "54000", "P0001")
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,16 @@ class CopyPlace:
 class Rejected(TableFault):
     """The server has refused a statement on one table."""
 
-    detail = ""
+    code = detail = ""
+    message = table = column = constraint = ""  # As the server gives them, if it does.
     place: CopyPlace | None = None
 
 
-class ConstraintViolation(Rejected):
+class RejectedValue(Rejected, BadValue):
+    """One of the rows is the cause."""
+
+
+class ConstraintViolation(RejectedValue):
     """Applying the same changes one by one, in source order, may still work."""
 
 
@@ -72,8 +79,10 @@ def statement_failure(
         return Transient(f"The {role} says: {detail}.", f"If it lasts, check the {role}'s locks and resources.")
     if table is None:
         return NeedsOperator(f"The {role} says: {detail}.", "Correct that, then run `seaway resume`.")
-    kind = ConstraintViolation if code.startswith("23") else Rejected
+    kind: type[Rejected] = Rejected
+    if role == "target" and code.startswith(_OF_ONE_ROW):
+        kind = ConstraintViolation if code.startswith("23") else RejectedValue
     where = f"{table}.{place.column}" if place and place.column else table
     fault = kind(f"{where}: the {role} says: {detail}.", "Correct that, then run `seaway resync` on the job.")
-    fault.detail, fault.place = detail, place
+    fault.code, fault.detail, fault.place = code, detail, place
     return fault

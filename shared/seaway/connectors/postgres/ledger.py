@@ -7,13 +7,13 @@ from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.protocols import Writer
 from seaway.errors import Fenced, NeedsOperator, Transient
-from seaway.model.base import Problem
+from seaway.model.base import Problem, digest
 from seaway.model.progress import Cursor, PipelineState, Split, TableState
 from seaway.model.tables import TableSchema
 
 LEDGER_FORMAT = 1
 SUPERSEDED = 2**63 - 1
-PARTS = ("positions", "tables", "splits", "cursors")
+PARTS = ("positions", "tables", "splits", "cursors", "dead_letters")
 LOCK = "SELECT pg_advisory_xact_lock(hashtext('_seaway'));"
 
 _CREATE = """
@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS _seaway.positions (
 CREATE TABLE IF NOT EXISTS _seaway.tables (
     pipeline text, table_id text, target regclass, origin text, schema_version text,
     created_columns text[], appending boolean NOT NULL DEFAULT false, shareable boolean NOT NULL DEFAULT false,
-    stage text,
+    stage text, prepared bigint, layout text, alteration text,
     generation bigint NOT NULL, state text NOT NULL, load_id text NOT NULL, storage text NOT NULL, cut text NOT NULL,
     exact boolean NOT NULL, horizon text NOT NULL, rows_copied bigint NOT NULL, cause text, fix text,
     details text NOT NULL,
@@ -35,17 +35,26 @@ CREATE TABLE IF NOT EXISTS _seaway.splits (
     pipeline text, table_id text, number int, load_id text NOT NULL, bounds text NOT NULL,
     estimated_bytes bigint NOT NULL, done boolean NOT NULL DEFAULT false, rows bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (pipeline, table_id, number));
+CREATE TABLE IF NOT EXISTS _seaway.dead_letters (
+    number bigint GENERATED ALWAYS AS IDENTITY, set_aside_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    job text NOT NULL, source_table text NOT NULL, target_table text NOT NULL, operation text NOT NULL,
+    key json NOT NULL, data json NOT NULL, reason text NOT NULL, pipeline text, table_id text,
+    PRIMARY KEY (pipeline, table_id, number));
 CREATE TABLE IF NOT EXISTS _seaway.cursors (
     target regclass, job text, writer text, table_id text, cursor text NOT NULL,
     PRIMARY KEY (target, job, writer, table_id));
 """
+# A pooled connection may be older than the grant.
+_AS_REPLICA = """SELECT set_config('session_replication_role', 'replica', true)
+    WHERE current_setting('session_replication_role') <> 'replica'
+      AND has_parameter_privilege('session_replication_role', 'SET');"""
 _PLAIN_FIELDS = ("generation", "load_id", "storage", "cut", "exact", "horizon", "rows_copied")
 _STATE_COLUMNS = (*_PLAIN_FIELDS, "state", "cause", "fix", "details")
 _CURSOR_COLUMNS = "topic_id, log_id, cache_offset, sequence, source_position, turn"
 
 
 def ledger_exists(connection: Connection) -> bool:
-    return bool(connection.value("SELECT to_regclass('_seaway.cursors') IS NOT NULL"))
+    return bool(connection.value("SELECT to_regclass('_seaway.dead_letters') IS NOT NULL"))
 
 
 def drop_stages(connection: Connection, condition: str) -> None:
@@ -63,7 +72,8 @@ class Ledger:
     def begin(self, settings: str = "") -> None:
         """The transaction carries its writer's name, so that a successor can find it."""
         name = sql.literal(f"seaway {self.writer.pipeline} {self.writer.epoch}")
-        self.connection.run(f"BEGIN; SET LOCAL application_name = {name}; {settings}")
+        as_replica = _AS_REPLICA if self.connection.version >= 150_000 else ""
+        self.connection.run(f"BEGIN; SET LOCAL application_name = {name}; {as_replica} {settings}")
 
     def claim(self) -> PipelineState:
         connection, writer = self.connection, self.writer
@@ -104,6 +114,11 @@ class Ledger:
             raise self.refusal()
         self.connection.run(f"UPDATE _seaway.positions SET last_write = xmin WHERE {mine}; COMMIT")
 
+    def note_write(self) -> None:
+        """For a repair, whose rows a later run must not take for a user's."""
+        update, mine = "UPDATE _seaway.positions SET", f"WHERE pipeline = {self._pipeline}"
+        self.connection.run(f"SAVEPOINT last; {update} epoch = epoch {mine}; {update} last_write = xmin {mine}")
+
     def save_tables(self, tables: Mapping[str, TableState]) -> None:
         if not tables:
             return
@@ -114,14 +129,14 @@ class Ledger:
             f" ON CONFLICT (pipeline, table_id) DO UPDATE SET {changes}"
         )
 
-    def is_first_to_run(self, statements_id: str) -> bool:
-        mark = sql.literal(statements_id)
-        return bool(
+    def run_once(self, statements: str) -> None:
+        """Under LOCK. They are recorded last, since every other transaction of the pipeline needs that row."""
+        mine, mark = f"pipeline = {self._pipeline}", sql.literal(digest(statements))
+        if self.connection.value(f"SELECT {mark} <> ALL (statements_run) FROM _seaway.positions WHERE {mine}"):
+            self.connection.run_as_user(statements)
             self.connection.run(
-                f"UPDATE _seaway.positions SET statements_run = statements_run || {mark}::text"
-                f" WHERE pipeline = {self._pipeline} AND {mark} <> ALL (statements_run)"
+                f"UPDATE _seaway.positions SET statements_run = statements_run || {mark}::text WHERE {mine}"
             )
-        )
 
     def replace_stage(self, table: TableSchema, stage: str | None) -> None:
         drop_stages(self.connection, self.key(table.id))

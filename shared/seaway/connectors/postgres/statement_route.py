@@ -9,8 +9,8 @@ from seaway.connectors.postgres import cursors, sql, user_sql
 from seaway.connectors.postgres.column_types import is_native, type_for, without_length
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.ledger import Ledger
-from seaway.connectors.protocols import Rows, TargetTraits, Writer
-from seaway.errors import BadInput, NeedsOperator, TableFault
+from seaway.connectors.protocols import Rows, TargetTraits, Writer, Written
+from seaway.errors import BadInput, BadValue, NeedsOperator, TableFault
 from seaway.jobs.placeholders import fill_placeholders
 from seaway.model.datatypes import Kind
 from seaway.model.progress import Split, TableState
@@ -87,7 +87,7 @@ class Statement:
         arrays = [b"generate_series(1, %d)" % len(batch)]
         for name, alias in aliases.items():
             if b"\0" in (literal := array_literal(as_text(batch[name]))):
-                raise TableFault(f"{self._table.full_name}.{name} holds a NUL character.", "Remove it with Replace.")
+                raise BadValue(f"{self._table.full_name}.{name} holds a NUL character.", "Remove it with Replace.")
             arrays.append(b"unnest(%b::text[]) %b" % (literal, alias.encode()))
         values = [f"(seaway_row.{aliases[c.name]}::{kind})" for c, kind in zip(self._columns, self._types, strict=True)]
         statement = self._with(values)
@@ -151,23 +151,24 @@ class StatementRoute:
     def begin(self, ledger: Ledger, table: TableSchema, splits: Sequence[Split]) -> None:
         return
 
-    def load(self, ledger: Ledger, table: TableSchema, split: Split, rows: Rows) -> int:
+    def load(self, ledger: Ledger, table: TableSchema, split: Split, rows: Rows, start: int = 0) -> Written:
         from seaway.connectors.postgres.load import bounded
 
         count = 0
         for batch in bounded(rows, _BATCH_BYTES):
             self._statement(table).run(ledger.connection, batch)
             count += len(batch)
-        return count
+        return Written(count)
 
-    def finish(self, ledger: Ledger, table: TableSchema) -> int:
+    def finish(self, ledger: Ledger, table: TableSchema, state: TableState) -> int:
         return cursors.NO_TABLE
 
-    def apply(self, connection: Connection, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
+    def apply(self, connection: Connection, table: TableSchema, state: TableState, changes: ChangeBatch) -> Written:
         from seaway.changes.changelog import as_changelog
 
         if len(batch := as_changelog(changes, table)):
             self._statement(table).run(connection, batch)
+        return Written(0)
 
     def _statement(self, table: TableSchema) -> Statement:
         if (key := (table.id, table.version)) not in self._statements:

@@ -1,14 +1,16 @@
-"""A target table as it is now, and the statements that create, empty and reshape one."""
+"""A target table as it is now, and the statements that empty one or make room for one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seaway.connectors.postgres import sql
-from seaway.connectors.postgres.column_types import is_native, type_for
+from seaway.connectors.postgres.attempts import refusal_of
 from seaway.connectors.postgres.connection import Connection
 from seaway.errors import TableFault
-from seaway.model.tables import Column, TableSchema
+from seaway.model.tables import TableSchema
 
-INDEX_PREFIX = "seaway_key_"
+OWN = "Made by Seaway: "  # Starts the comment of an index or a type.
+MAX_NAME_BYTES = 63
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,28 @@ class TargetName:
 
 @dataclass(frozen=True)
 class TargetColumn:
+    number: int
     full_type: str
     bare_type: str  # Without its length: a cast to varchar(5) would cut a value short, where an assignment refuses it.
     base_type: str  # In full. For a domain, the type under it.
-    generated: bool
-    needs_value: bool
+    expression: str | None = None  # Set for a generated column.
+    needs_value: bool = False
+    not_null: bool = False
+    is_always_identity: bool = False
+
+
+@dataclass(frozen=True)
+class OwnIndex:
+    """One that Seaway made, and that no foreign key or publication relies on."""
+
+    name: str
+    mark: str
+    columns: list[str] | None  # Of a plain one.
+    unique: bool  # Or it excludes.
+    is_constraint: bool
+
+    def is_on(self, key: tuple[str, ...]) -> bool:
+        return set(self.columns or ()) == set(key) != set()
 
 
 @dataclass(frozen=True)
@@ -42,8 +61,10 @@ class Target:
     unique_keys: list[tuple[list[str], bool]]  # Plain ones, which can find a row, and whether each is immediate.
     constraints: int  # Unique and exclusion indexes of any form.
     primary_key: str | None
-    referenced: bool
+    referenced: bool  # By another table.
     has_foreign_keys: bool
+    has_triggers: bool
+    own_indexes: list[OwnIndex]
 
     @property
     def own_rows(self) -> str:
@@ -60,10 +81,13 @@ class Target:
 def describe_target(connection: Connection, name: TargetName) -> Target | None:
     found = connection.row(
         f"""SELECT c.oid, c.relkind,
-            (SELECT json_agg(json_build_array(attname, format_type(atttypid, atttypmod), format_type(atttypid, -1),
+            (SELECT json_agg(json_build_array(
+                    attname, attnum, format_type(atttypid, atttypmod), format_type(atttypid, -1),
                     (SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
                         ELSE format_type(atttypid, atttypmod) END FROM pg_type WHERE oid = atttypid),
-                    attgenerated <> '', attnotnull AND NOT atthasdef AND attidentity = '') ORDER BY attnum)
+                    (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+                     WHERE attgenerated <> '' AND (adrelid, adnum) = (attrelid, attnum)),
+                    attnotnull AND NOT atthasdef AND attidentity = '', attnotnull, attidentity = 'a') ORDER BY attnum)
              FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
             (SELECT json_agg(json_build_array((SELECT json_agg(attname) FROM pg_attribute
                     WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])), indimmediate))
@@ -71,15 +95,28 @@ def describe_target(connection: Connection, name: TargetName) -> Target | None:
              WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
             (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
             (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
-            EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = c.oid),
-            EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND c.oid IN (conrelid, confrelid))
+            EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = c.oid AND conrelid <> c.oid),
+            EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND c.oid IN (conrelid, confrelid)),
+            EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'O' AND NOT tgisinternal),
+            (SELECT json_agg(json_build_array(x.relname, substr(d.description, {len(OWN) + 1}),
+                    (SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = c.oid
+                     AND attnum = ANY (indkey[0:indnkeyatts - 1]) AND indpred IS NULL AND indexprs IS NULL),
+                    indisunique OR indisexclusion,
+                    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND conindid = x.oid)))
+             FROM pg_index JOIN pg_class x ON x.oid = indexrelid
+             JOIN pg_description d ON d.objoid = x.oid AND d.classoid = x.tableoid
+             WHERE indrelid = c.oid AND starts_with(d.description, '{OWN}') AND NOT indisreplident
+               AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conindid = x.oid)
+               AND NOT (indisprimary AND EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid)))
         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE n.nspname = {sql.literal(name.namespace)} AND c.relname = {sql.literal(name.name)}"""
     )
     if found is None:
         return None
-    oid, kind, columns, unique_keys, *rest = found
-    return Target(name, oid, kind, {c[0]: TargetColumn(*c[1:]) for c in columns or ()}, unique_keys or [], *rest)
+    oid, kind, columns, unique_keys, *rest, own_indexes = found
+    described = {column[0]: TargetColumn(*column[1:]) for column in columns or ()}
+    rest.append([OwnIndex(*index) for index in own_indexes or ()])
+    return Target(name, oid, kind, described, unique_keys or [], *rest)
 
 
 def existing_target(connection: Connection, name: TargetName) -> Target:
@@ -101,58 +138,23 @@ def has_rows(connection: Connection, target: Target) -> bool:
     return bool(connection.value(f"SELECT EXISTS (SELECT FROM {target.own_rows})"))
 
 
-def _types(connection: Connection, table: TableSchema) -> dict[str, str]:
-    """By column. A type that the target lacks gives way to text."""
-    spellings = sql.literals(c.native_type if is_native(c) else "text" for c in table.columns)
-    known = connection.value(
-        f"""SELECT array_agg(to_regtype(spelling) IS NOT NULL ORDER BY place)
-        FROM unnest(ARRAY[{spellings}]) WITH ORDINALITY t(spelling, place)"""
-    )
-    return {c.name: type_for(c) if found else "text" for c, found in zip(table.columns, known, strict=True)}
-
-
-def create(connection: Connection, name: TargetName, table: TableSchema) -> None:
-    """Keys are added after the load, which is faster than maintaining them during it."""
-    if not connection.value(f"SELECT to_regnamespace({sql.literal(sql.name(name.namespace))})"):
-        connection.run(f"CREATE SCHEMA {sql.name(name.namespace)}")
-    types = _types(connection, table)
-    statements = [f"CREATE TABLE {name.quoted} ({', '.join(_definition(c, types) for c in table.columns)})"]
-    comments = {f"COLUMN {name.quoted}.{sql.name(c.name)}": c.comment for c in table.columns}
-    for what, comment in (comments | {f"TABLE {name.quoted}": table.comment}).items():
-        statements += [f"COMMENT ON {what} IS {sql.literal(comment)}"] if comment else []
-    connection.run("; ".join(statements))
-
-
 def empty(connection: Connection, target: Target) -> None:
     connection.run(f"{'DELETE FROM' if target.referenced else 'TRUNCATE'} {target.own_rows}")
 
 
-def reshape(connection: Connection, target: Target, table: TableSchema, created_columns: list[str]) -> None:
-    """Makes an empty table that Seaway created fit the source again. Its grants, and columns of users, stay."""
-    types, wanted = _types(connection, table), {column.name: column for column in table.carried}
-    alter = f"ALTER TABLE {target.name.quoted}"
-    indexes = connection.rows(
-        f"""SELECT c.oid::regclass::text FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-        WHERE indrelid = {target.oid} AND starts_with(relname, '{INDEX_PREFIX}')"""
+def ensure_schema(connection: Connection, namespace: str, is_needed: bool = True) -> None:
+    """IF NOT EXISTS would need the privilege to create it."""
+    if not connection.value(f"SELECT to_regnamespace({sql.literal(sql.name(namespace))})"):
+        error = refusal_of(connection, f"CREATE SCHEMA {sql.name(namespace)}")
+        if error and is_needed:
+            raise error
+
+
+def free_name(connection: Connection, namespace: str, wishes: Sequence[str]) -> str:
+    """The first that no table, index or sequence has, or else the last."""
+    names = [name for name in wishes if 0 < len(name.encode()) <= MAX_NAME_BYTES]
+    taken = connection.rows(
+        f"""SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE nspname = {sql.literal(namespace)} AND relname IN ({sql.literals(names)})"""
     )
-    statements = [f"DROP INDEX {index}" for (index,) in indexes]
-    if target.primary_key and not target.has_index_on(table.primary_key):
-        statements.append(f"{alter} DROP CONSTRAINT {sql.name(target.primary_key)}")
-    present = {name: column for name, column in target.columns.items() if name in created_columns or name in wanted}
-    kept = {name for name, column in present.items() if name in wanted and not column.generated}
-    for name in sorted(present.keys() - kept, key=lambda name: not present[name].generated):
-        statements.append(f"{alter} DROP COLUMN {sql.name(name)}")
-    for column in sorted(table.columns, key=lambda column: column.expression is not None):
-        this = f"{alter} ALTER {sql.name(column.name)}"
-        if column.name not in kept:
-            statements.append(f"{alter} ADD {_definition(column, types)}")
-            continue
-        if present[column.name].full_type != types[column.name]:
-            statements.append(f"{this} TYPE {types[column.name]} USING NULL")
-        statements.append(f"{this} {'DROP' if column.nullable else 'SET'} NOT NULL")
-    connection.run("; ".join(statements))
-
-
-def _definition(column: Column, types: dict[str, str]) -> str:
-    generated = f" GENERATED ALWAYS AS ({column.expression}) STORED" if column.expression else ""
-    return f"{sql.name(column.name)} {types[column.name]}{generated}{'' if column.nullable else ' NOT NULL'}"
+    return next((name for name in names if (name,) not in taken), names[-1])

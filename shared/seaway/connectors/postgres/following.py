@@ -1,0 +1,87 @@
+"""Writes one table's changes, and finds out why if the target refuses them."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+import numpy as np
+
+from seaway.changes.batch import ChangeBatch, Op
+from seaway.connectors.bad_rows import first_failing, with_key
+from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.apply import TableApplier
+from seaway.connectors.postgres.attempts import all_or_nothing, refusal_of
+from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres.failures import RejectedValue
+from seaway.connectors.postgres.fitting import Fitter, refusal
+from seaway.connectors.postgres.leniency import NOT_NULL, give_way
+from seaway.connectors.postgres.sink_options import JdbcSinkOptions
+from seaway.connectors.postgres.target import Target
+from seaway.connectors.protocols import Written
+from seaway.errors import BadValue, TableFault
+from seaway.model.progress import Phase, TableState
+from seaway.model.tables import TableSchema
+from seaway.rows.text_form import as_text
+
+
+class Follower:
+    """`table` has the target's names for the columns of `given`. `aside` lends a second connection."""
+
+    def __init__(
+        self,
+        options: JdbcSinkOptions,
+        given: TableSchema,
+        table: TableSchema,
+        target: Target,
+        aside: Callable[[], AbstractContextManager[Connection]],
+    ) -> None:
+        self.given, self._table, self._target, self._options, self._aside = given, table, target, options, aside
+
+    def write(self, connection: Connection, state: TableState, changes: ChangeBatch) -> Written:
+        """The caller takes back what a BadValue leaves."""
+        output: list[str] = []
+        while True:
+            try:
+                return Written(0, output=output, replaced=self._apply(connection, state, changes))
+            except RejectedValue as error:
+                if not (note := give_way(connection, self._aside, self._table, self._target, error)) or note in output:
+                    raise self._explained(connection, state, changes, error) from None
+                output.append(note)
+            except BadValue as error:
+                raise self._explained(connection, state, changes, error) from None
+
+    def _apply(self, connection: Connection, state: TableState, changes: ChangeBatch) -> dict[str, int]:
+        fitter = Fitter(self._options, self._table, self._target)
+        applier = TableApplier(connection, self._table, self._target, state.exact, state.phase is Phase.LIVE)
+        texts = fitter.changes(self.given, changes)
+        with all_or_nothing(connection):
+            applier.apply(texts)
+        return {self.given.id: fitter.replaced} if fitter.replaced else {}
+
+    def _explained(
+        self, connection: Connection, state: TableState, changes: ChangeBatch, error: BadValue
+    ) -> TableFault:
+        found: tuple[int, BadValue] | None = (0, error)
+        if len(changes) > 1:
+            found = first_failing(
+                len(changes), lambda a, b: self._apply(connection, state, changes.rows(np.arange(a, b)))
+            )
+        if found is None or changes.ops[found[0]] == Op.TRUNCATE:
+            return TableFault(error.cause, error.fix)
+        change, error = changes.rows(np.array(found[:1])), found[1]
+        image = change.before if change.ops[0] == Op.DELETE else change.after
+        if isinstance(error, RejectedValue):
+            error = self._by_column(connection, change, error)
+        return with_key(error, {name: image[name] for name in self.given.key}, 0)
+
+    def _by_column(self, connection: Connection, change: ChangeBatch, error: RejectedValue) -> BadValue:
+        if error.code == NOT_NULL and error.column:
+            return refusal(self._target, error.column, None, error.message)
+        if error.table:  # One of the table's constraints, which the server names.
+            return error
+        texts = Fitter(self._options, self._table, self._target).changes(self.given, change)
+        for name, values in (*texts.after.items(), *texts.before.items()):
+            if (value := as_text(values)[0].as_py()) is not None:
+                body = f"DECLARE v {self._target.columns[name].full_type} := {sql.literal(value)}; BEGIN END"
+                if misfit := refusal_of(connection, f"DO {sql.literal(body)}"):
+                    return refusal(self._target, name, value, misfit.detail)
+        return error
