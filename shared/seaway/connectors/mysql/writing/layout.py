@@ -1,0 +1,117 @@
+"""How Seaway creates a table: the definitions of its columns and indexes. `table` has the target's names."""
+
+import json
+from collections.abc import Mapping
+
+from seaway.connectors.mysql import sql
+from seaway.connectors.mysql.column_kinds import BINARIES, GEOMETRIES, details_of
+from seaway.connectors.mysql.writing import widths
+from seaway.connectors.mysql.writing.column_types import column_for, is_chosen, is_native
+from seaway.connectors.mysql.writing.indexes import Index, first_indexes, later_indexes
+from seaway.connectors.mysql.writing.target import Flavour, Target, TargetColumn, TargetName
+from seaway.model.tables import Column, TableSchema
+
+HOLDS_BYTES = (*BINARIES, *GEOMETRIES, "vector")
+_LONGEST_COMMENT = 1024
+
+
+class Layout:
+    def __init__(
+        self, table: TableSchema, overrides: Mapping[str, str], flavour: Flavour, follows: bool, indexed: bool = True
+    ) -> None:
+        self.table, self._flavour = table, flavour
+        self.columns = {column.name: column_for(overrides, table, column, flavour) for column in table.columns}
+        free = {column.name for column in table.columns if not is_chosen(overrides, table, column)}
+        for key in (table.key, table.primary_key) if indexed else ():
+            widths.fit_key(self.columns, key, free)
+        widths.fit_row(self.columns, free - {*table.key, *table.primary_key})
+        self.first: list[Index] = first_indexes(table, self.columns, follows) if indexed else []
+        self.later: list[Index] = later_indexes(table, self.columns, flavour, self.first) if indexed else []
+
+    def create(self, name: TargetName) -> str:
+        """Other indexes are added after the load, which is faster than maintaining them during it."""
+        parts = [*map(self.definition, self.table.columns), *(index.definition for index in self.first)]
+        collation = details_of(self.table).get("collation") if any(map(is_native, self.table.columns)) else None
+        collation = collation if collation in self._flavour.collations else self._flavour.exact_collation
+        comment = f" COMMENT {_comment(self.table.comment)}" if self.table.comment else ""
+        return f"CREATE TABLE {name.quoted} ({', '.join(parts)}) ENGINE = InnoDB COLLATE {collation}{comment}"
+
+    def reshape(self, target: Target, created_columns: list[str], created_indexes: list[str]) -> str:
+        """Makes an empty table that Seaway created fit the source again. What users have added to it stays."""
+        wanted = {column.name.lower(): column for column in self.table.columns}
+        own = {name.lower() for name in created_columns} | wanted.keys()
+        names = {*created_indexes, *(index.name for index in self.first)}
+        changes = [f"DROP INDEX {sql.name(name)}" for name in target.indexes if name in names]
+        kept = set()
+        for name, found in target.columns.items():
+            if name.lower() in wanted and not found.generated and wanted[name.lower()].expression is None:
+                kept.add(name.lower())
+            elif name.lower() in own:
+                changes.append(f"DROP COLUMN {sql.name(name)}")
+        for column in self.table.columns:
+            verb = f"CHANGE {sql.name(column.name)}" if column.name.lower() in kept else "ADD"
+            changes.append(f"{verb} {self.definition(column)} {self.place(column)}")
+        changes += [f"ADD {index.definition}" for index in self.first]
+        return f"ALTER TABLE {target.name.quoted} {', '.join(changes)}"
+
+    def place(self, column: Column) -> str:
+        place = self.table.columns.index(column)
+        return f"AFTER {sql.name(self.table.columns[place - 1].name)}" if place else "FIRST"
+
+    def definition(self, column: Column) -> str:
+        return f"{sql.name(column.name)} {self.attributes(column)}"
+
+    def attributes(self, column: Column) -> str:
+        made, is_mariadb = self.columns[column.name], self._flavour.is_mariadb
+        details = details_of(column) if is_native(column) else {}
+        words = [typed_as(made)]
+        if column.expression is not None:
+            words.append(
+                f"GENERATED ALWAYS AS ({column.expression}) {'STORED' if details.get('stored') else 'VIRTUAL'}"
+            )
+        if column.expression is None or not is_mariadb:
+            words.append("NULL" if column.nullable else "NOT NULL")
+        if "srid" in details and made.base in GEOMETRIES and not is_mariadb:
+            words.append(f"SRID {int(details['srid'])}")
+        # What the source fills in may not suit a type that the job has chosen.
+        is_alike = is_native(column) and made.base[:4] == column.native_type[:4]
+        filling = self._filling(column, made) if is_alike and column.expression is None else []
+        words += filling
+        if details.get("invisible") and (filling or column.nullable or not is_mariadb):
+            words.append("INVISIBLE")
+        return " ".join(words + [f"COMMENT {_comment(column.comment)}"] * bool(column.comment))
+
+    def _filling(self, column: Column, made: TargetColumn) -> list[str]:
+        details, words = details_of(column), []
+        expression = details.get("default", "")
+        if column.default is not None:
+            constant = constant_for(made, json.loads(column.default))
+            words.append(f"DEFAULT ({constant})" if widths.is_long(made) else f"DEFAULT {constant}")
+        elif expression.startswith("CURRENT_TIMESTAMP") and made.base in ("datetime", "timestamp"):
+            words.append(f"DEFAULT {expression}")
+        elif expression and details_of(self.table).get("flavour") == self._flavour.name:
+            words.append(f"DEFAULT ({expression})")
+        if "on_update" in details:
+            words.append(f"ON UPDATE {details['on_update']}")
+        if details.get("auto_increment") and any(index.columns[0] == column.name for index in self.first):
+            words.append("AUTO_INCREMENT")
+        return words
+
+
+def typed_as(column: TargetColumn) -> str:
+    if not column.collation:
+        return column.full_type
+    return f"{column.full_type} CHARACTER SET {column.collation.partition('_')[0]} COLLATE `{column.collation}`"
+
+
+def constant_for(column: TargetColumn, text: str) -> str:
+    """For a value in its text form."""
+    if column.base in HOLDS_BYTES:
+        return f"X'{bytes.fromhex(text[2:]).hex()}'"
+    if column.base in ("bit", "year"):
+        return str(int(text))
+    return sql.literal(text.removesuffix("+00") if column.base == "timestamp" else text)
+
+
+def _comment(text: str) -> str:
+    return sql.literal("".join(c if c <= "\uffff" else "?" for c in text[:_LONGEST_COMMENT]))
