@@ -42,7 +42,7 @@ def fold_keyed(changes: ChangeBatch, key: tuple[str, ...], exact: bool) -> Folde
     row = np.concatenate([ends, writes])[order]
     is_write = order >= len(ends)
     keys = {n: take(pa.concat_arrays([changes.before[n], changes.after[n]]), row + count * is_write) for n in key}
-    codes = _row_codes(list(keys.values()))
+    codes = row_codes(list(keys.values()))
     events = np.arange(len(codes))
     first, last = np.full(codes.max() + 1, len(codes)), _last_per_code(codes, events)
     np.minimum.at(first, codes, events)
@@ -75,7 +75,7 @@ def fold_keyless(changes: ChangeBatch) -> tuple[RowSet, Indices, RowSet]:
     if len(removes) == 0:
         return RowSet({n: v.slice(0, 0) for n, v in changes.after.items()}, {}), removes, RowSet(changes.after, {})
     images = {n: pa.concat_arrays([take(changes.before[n], removes), take(v, adds)]) for n, v in changes.after.items()}
-    codes = _row_codes(list(images.values()))
+    codes = row_codes(list(images.values()))
     net = np.zeros(codes.max() + 1, np.int64)
     np.add.at(net, codes, np.repeat([-1, 1], [len(removes), len(adds)]))
     example = _last_per_code(codes, np.arange(len(codes)))
@@ -86,7 +86,7 @@ def fold_keyless(changes: ChangeBatch) -> tuple[RowSet, Indices, RowSet]:
     return rows(example[net < 0]), -net[net < 0], rows(np.repeat(example, np.maximum(net, 0)))
 
 
-def _row_codes(columns: list[Text]) -> Indices:
+def row_codes(columns: list[Text]) -> Indices:
     codes = distinct_codes(columns[0])
     for column in columns[1:]:
         codes = np.unique(codes * len(codes) + distinct_codes(column), return_inverse=True)[1]

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Mask, Text, take
 from seaway.changes.batch import ChangeBatch, Op
-from seaway.changes.fold import _row_codes, fold_keyed
+from seaway.changes.fold import fold_keyed, row_codes
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.failures import ConstraintViolation, RejectedValue
 from seaway.connectors.mysql.writing import keyless
@@ -114,7 +114,7 @@ class Loader:
 
     def _apply_keyless(self, rows: Columns, removes: Mask) -> None:
         """A delete removes one equal row, if there is one by then."""
-        codes = _row_codes(list(rows.values()))
+        codes = row_codes(list(rows.values()))
         order = np.argsort(codes, kind="stable")
         signs = np.where(removes, -1, 1)[order]
         firsts = np.flatnonzero(np.diff(codes[order], prepend=-1))
