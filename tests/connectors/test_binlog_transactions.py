@@ -10,9 +10,8 @@ from seaway.connectors.mysql.binlog import packer, positions, reader
 from seaway.connectors.mysql.binlog.decoder import decode_frames
 from seaway.errors import TableFault
 from seaway.model.evolution import ChangeKind
-from tests.support.binlog import Binlog, Following, changes_in, decoded
+from tests.support.binlog import Binlog, Following, changes_in, decoded, prepare
 from tests.support.mysql import MySqlDatabase
-from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -163,15 +162,6 @@ def test_compressed_events_are_read(database, binlog):
     expected = inserted(1) + inserted(*range(2, 2000), note="z" * 800) + inserted(2000, note="v" * 3_000_000)
     is_equal = binlog.changes(binlog.table("urns")) == [*expected, *inserted(0), ("truncate",)]
     assert is_equal
-
-
-def prepare(database, name, *statements):
-    with database.session() as session:
-        for statement in (f"XA START {name}", *statements, f"XA END {name}", f"XA PREPARE {name}"):
-            session.execute(statement)
-        session.execute("SELECT CONNECTION_ID()")
-        (number,) = session.fetchone()
-    wait_for(lambda: not database.rows("SELECT 1 FROM information_schema.processlist WHERE id = %s", number))
 
 
 def test_prepared_rows_wait_for_their_outcome(database):

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from seaway.cache.frames import assemble, to_records
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.connectors.mysql import catalog
@@ -11,6 +13,39 @@ from seaway.connectors.mysql.binlog.log import MySqlLog
 from seaway.connectors.mysql.server import Server, ServerOptions
 from seaway.model.frames import Frame, FrameKind
 from seaway.settings import Settings
+from tests.support.mysql import ThrowawayMySql
+from tests.support.waiting import wait_for
+
+KINDS = ["mysql", pytest.param("mysql with gtids", marks=pytest.mark.slow), "mariadb"]
+
+
+def own_server(kind):
+    """For tests that purge or reset its log."""
+    flavour, _, gtids = kind.partition(" ")
+    options = {"gtid_mode": "ON", "enforce_gtid_consistency": "ON"} if gtids else {}
+    return ThrowawayMySql(Settings.load(), flavour, options)
+
+
+def has_gtids(server):
+    return server.flavour == "mariadb" or "gtid_mode" in server.options
+
+
+def purge(database):
+    def only_newest_is_left():
+        *older, newest = (row[0] for row in database.rows("SHOW BINARY LOGS"))
+        database.run(f"PURGE BINARY LOGS TO '{newest}'")
+        return not older
+
+    wait_for(only_newest_is_left)
+
+
+def prepare(database, name, *statements):
+    with database.session() as session:
+        for statement in (f"XA START {name}", *statements, f"XA END {name}", f"XA PREPARE {name}"):
+            session.execute(statement)
+        session.execute("SELECT CONNECTION_ID()")
+        (number,) = session.fetchone()
+    wait_for(lambda: not database.rows("SELECT 1 FROM information_schema.processlist WHERE id = %s", number))
 
 
 class Following:
@@ -25,6 +60,11 @@ class Following:
 
 def source_server(url):
     return Server(ServerOptions.model_validate({"url": url}), Settings.load(), "source", whole=True)
+
+
+def present(database):
+    with source_server(database.url).borrow() as connection:
+        return positions.present(connection)
 
 
 class Binlog:
@@ -52,8 +92,7 @@ class Binlog:
         self.log.serve(self.sources)
 
     def present(self):
-        with source_server(self.database.url).borrow() as connection:
-            return positions.present(connection)
+        return present(self.database)
 
     def table(self, name):
         """As it is now."""

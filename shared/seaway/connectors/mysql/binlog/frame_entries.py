@@ -69,7 +69,7 @@ class Entries:
         # MySQL lists a GTID only once its transaction is visible. MariaDB's numbers need not be in order.
         gtids = position.gtid_state() if origin and not (position.is_mariadb and server == position.server) else None
         if gtids is None:
-            return self.places[entries] <= position.place if server == position.server else None
+            return self.places[entries] <= position.place if position.is_on(server) else None
         edges = [edge for first, last in gtids.spans(origin) for edge in (first, last + 1)]
         inside: Mask = np.searchsorted(edges, self._gtid_numbers[entries], side="right") % 2 == 1
         return inside

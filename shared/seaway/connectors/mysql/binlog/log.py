@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql.binlog import positions, stream
+from seaway.connectors.mysql.binlog import events, positions, stream
 from seaway.connectors.mysql.binlog.choice import Choice
 from seaway.connectors.mysql.binlog.packer import Packer
 from seaway.connectors.mysql.binlog.prepared import Prepared
@@ -16,7 +16,7 @@ from seaway.connectors.mysql.binlog.reader import Reader
 from seaway.connectors.mysql.binlog.transaction import Passage
 from seaway.connectors.mysql.ddl.statements import Session
 from seaway.connectors.mysql.server import Server
-from seaway.connectors.protocols import LogSource, Packet
+from seaway.connectors.protocols import LogLost, LogSource, Packet
 from seaway.errors import SeawayError
 from seaway.model.frames import LogPosition
 from seaway.model.tables import TableSchema
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _PACKET_INTERVAL_S = 0.025
 _POLL_S = 0.05
 _WAIT_S = 0.02
+_VERIFY_AFTER_QUIET_S = 5.0
 # While events flow, a short sleep gathers many; waking for each costs far more CPU.
 _GATHER_S = 0.004
 
@@ -83,6 +84,8 @@ class MySqlLog:
                     packer.cut()
         except SeawayError as error:
             self._failure = error  # What came before it is delivered first.
+            if isinstance(error, LogLost):
+                packer.give_up(error.cause)
         if self._failure or not packer.ready:
             packer.cut()
         packets, packer.ready = packer.ready, []
@@ -94,10 +97,12 @@ class MySqlLog:
         self, source: stream.EventStream, found: list[bytes], progress: Progress, packer: Packer
     ) -> Generator[None, None, None]:
         """Yields whenever `poll` may return."""
-        reader = Reader(self._choice)
+        reader, busy_at = Reader(self._choice), time.monotonic()
         while True:
             for item in reader.read(found):
                 if isinstance(item, Passage):
+                    if progress.is_new_file(item):
+                        progress.verify(self._server, thoroughly=True)
                     progress.pass_over(item)
                     continue
                 if item.prepared:
@@ -111,6 +116,11 @@ class MySqlLog:
                 if not packer.add(item):
                     yield from packer.add_in_parts(item)
             yield
+            if any(event[4] != events.HEARTBEAT for event in found):
+                busy_at = time.monotonic()
+            elif found and time.monotonic() - busy_at > _VERIFY_AFTER_QUIET_S:
+                progress.verify(self._server, thoroughly=False)
+                busy_at = time.monotonic()
             if found and source.is_drained:
                 time.sleep(_GATHER_S)
             found = source.read(_GATHER_S if packer.has_commit else _WAIT_S)

@@ -7,6 +7,7 @@ end); then the entries. An entry is a rows event without its checksum, or a Logg
 
 import json
 import struct
+import time
 from collections.abc import Iterator
 
 from seaway.connectors.mysql.binlog import events
@@ -81,6 +82,14 @@ class Packer:
     def cut(self) -> None:
         if count := len(self._transactions) // len(TRANSACTION_FIELDS):
             self._emit(self._progress.position(), self._progress.commit - count + 1)
+
+    def give_up(self, cause: str) -> None:
+        """Makes a last packet, whose position says that the log cannot be followed."""
+        self.cut()
+        self._progress.loss = cause
+        position = self._progress.position()
+        position = self._resuming.but(memo=position.memo) if self._resuming else position
+        self.ready.append(Packet(b"", {}, position, time.time_ns() // 1_000_000))
 
     def _describe(self, transaction: Transaction) -> None:
         origin = self._origins.setdefault(transaction.origin, len(self._origins))

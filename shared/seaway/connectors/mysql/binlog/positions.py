@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
 
 FIRST_OFFSET = 4
-OFFSET_BITS = 38
+ANY_SERVER = "-"  # In a position that a job names.
+_OFFSET_BITS = 38
 _POSITION = re.compile(r"(.*):(\d+)@([0-9a-f-]+)(?:/(.*))?")
 
 
@@ -47,6 +48,9 @@ class Position:
     def is_mariadb(self) -> bool:
         return self.server.isdigit()
 
+    def is_on(self, server: str) -> bool:
+        return self.server == server or ANY_SERVER in (self.server, server)
+
     def gtid_state(self) -> Gtids | None:
         if self.gtids is None:
             return None
@@ -68,7 +72,7 @@ class Cut:
 
 
 def file_place(file: str) -> int:
-    return int(file.rpartition(".")[2]) << OFFSET_BITS
+    return int(file.rpartition(".")[2]) << _OFFSET_BITS
 
 
 def server_identity(connection: Connection) -> str:
@@ -107,20 +111,13 @@ def position_at(connection: Connection, file: str, offset: int) -> str:
     return str(Position(file, offset, server_identity(connection), gtids))
 
 
-def named_position(connection: Connection, file: str, offset: int) -> str:
-    """A horizon, which may lie in the future."""
-    if not file.rpartition(".")[2].isdecimal():
-        raise BadInput(f"{file[:200]!r} is not the name of a binary log.", "SHOW BINARY LOGS lists the names.")
-    return str(Position(file, offset, server_identity(connection)))
-
-
 def earliest(connection: Connection) -> str:
     return position_at(connection, next(iter(log_files(connection))), FIRST_OFFSET)
 
 
 def has_reached(position: str, horizon: str) -> bool:
     here, there = Position.parse(position), Position.parse(horizon)
-    if here.server == there.server:
+    if here.is_on(there.server):
         return here.place >= there.place
     done, wanted = here.gtid_state(), there.gtid_state()
     return done is not None and wanted is not None and done.includes(wanted)

@@ -6,14 +6,13 @@ import contextlib
 import json
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql.binlog import events, positions
+from seaway.connectors.mysql.binlog import events, positions, stream
 from seaway.connectors.mysql.binlog.gtids import Gtids, MariaDbGtids, MySqlGtids
 from seaway.connectors.mysql.binlog.positions import Position, file_place
-from seaway.connectors.mysql.binlog.stream import EventStream
 from seaway.connectors.mysql.binlog.transaction import Passage, Transaction
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.protocols import LogLost
-from seaway.errors import NeedsOperator
+from seaway.errors import NeedsOperator, Transient
 from seaway.model.frames import LogPosition
 
 if TYPE_CHECKING:
@@ -22,13 +21,13 @@ if TYPE_CHECKING:
 _MEMO_FORMAT = 1
 
 
-def memo(file_time: int, commit: int, catalog: str, by_gtid: bool) -> str:
-    return json.dumps([_MEMO_FORMAT, file_time, commit, catalog, by_gtid], separators=(",", ":"))
+def memo(file_time: int, commit: int, catalog: str, by_gtid: bool, loss: str = "") -> str:
+    return json.dumps([_MEMO_FORMAT, file_time, commit, catalog, by_gtid, loss], separators=(",", ":"))
 
 
 def time_of_file(server: Server, file: str) -> int:
-    with contextlib.closing(EventStream(server, (file, positions.FIRST_OFFSET))) as stream:
-        return next(int.from_bytes(event[:4], "little") for event in stream.opening() if event[4] == events.FORMAT)
+    with contextlib.closing(stream.EventStream(server, (file, positions.FIRST_OFFSET))) as source:
+        return next(int.from_bytes(event[:4], "little") for event in source.opening() if event[4] == events.FORMAT)
 
 
 class Progress:
@@ -43,6 +42,7 @@ class Progress:
         self.catalog: str = fields[2]
         # Until this place, the GTIDs and the offset may disagree about what has been read, and the GTIDs are right.
         self._agree_at = at.place if fields[3] else 0
+        self.loss: str = fields[4]  # Why nothing more can be read, so that a new copy starts a new log.
         self._is_open = after.open_transaction is not None
         self._sent_file = self._sent = 0  # Places. Asked by GTID, a server starts before what has been read.
         self._earlier_gtids: Gtids | None = None
@@ -50,11 +50,13 @@ class Progress:
 
     def position(self, open_transaction: str | None = None, ordinal: int = 0) -> LogPosition:
         at = Position(self._file, self._offset, self.server, None if self._gtids is None else str(self._gtids))
-        kept = memo(self._file_time, self.commit, self.catalog, self._sent < self._agree_at)
+        kept = memo(self._file_time, self.commit, self.catalog, self._sent < self._agree_at, self.loss)
         return LogPosition(boundary=str(at), open_transaction=open_transaction, ordinal=ordinal, memo=kept)
 
     def start(self, server: Server, connection: Connection) -> tuple[str, int] | Gtids:
         """Where to ask this server to start. Raises LogLost unless it has all that follows."""
+        if self.loss:
+            raise LogLost(self.loss)
         now, files = Position.parse(positions.present(connection)), positions.log_files(connection)
         where, theirs = f"{server.host}:{server.port}", now.gtid_state()
         self._gtid_mode = theirs is not None
@@ -66,10 +68,7 @@ class Progress:
             if self._is_open:
                 raise LogLost(f"Another server took over at {where} while a large transaction was half read.")
             self.server, self._file, self._offset, self._file_place = now.server, "", 0, -1
-        elif self._file_place + self._offset > now.place or (
-            self._file in files
-            and (files[self._file] < self._offset or time_of_file(server, self._file) != self._file_time)
-        ):
+        elif self._was_reset(files, server):
             raise self._reset()
         elif self._file in files and self._offset < 2**32 and not (self._agree_at and self._gtids):
             self._agree_at = 0
@@ -81,6 +80,18 @@ class Progress:
             raise LogLost(f"The server at {where} lacks transactions that have already been read from the source.")
         self._agree_at = now.place
         return self._gtids
+
+    def verify(self, server: Server, thoroughly: bool) -> None:
+        """After a reset, a server may send only heartbeats, or go on with the new file of the next name."""
+        with server.borrow() as connection, connection.deadline(stream.SILENCE_S):
+            identity, files = positions.server_identity(connection), positions.log_files(connection)
+        if identity != self.server:
+            raise Transient(f"Another server now answers at {server.host}:{server.port}.")
+        if self._was_reset(files, server if thoroughly else None):
+            raise self._reset()
+
+    def is_new_file(self, passage: Passage) -> bool:
+        return self._file not in ("", passage.file)
 
     def pass_over(self, passage: Passage) -> None:
         place = file_place(passage.file)
@@ -113,6 +124,16 @@ class Progress:
             self._gtids = gtids
         if transaction.alters:
             self.catalog = f"{self._file}:{transaction.end}@{self.server}"
+
+    def _was_reset(self, files: dict[str, int], server: Server | None) -> bool:
+        if self._file not in files:
+            return self._file_place > max(map(file_place, files))
+        if files[self._file] < self._offset:
+            return True
+        try:
+            return server is not None and time_of_file(server, self._file) != self._file_time
+        except LogLost:  # It has been purged since it was listed.
+            return False
 
     def _reset(self) -> LogLost:
         return LogLost(f"The source's binary log was reset or replaced after {self._file}:{self._offset} was read.")
