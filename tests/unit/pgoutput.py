@@ -53,6 +53,17 @@ def truncate(tables):
     return b"T" + struct.pack(">IB", len(tables), 0) + b"".join(map(_oid, tables))
 
 
+def message(prefix, content, transactional=True):
+    return (
+        b"M"
+        + struct.pack(">?Q", transactional, 0)
+        + prefix.encode()
+        + b"\0"
+        + struct.pack(">I", len(content))
+        + content
+    )
+
+
 def _oid(table):
     return struct.pack(">I", int(table.id))
 

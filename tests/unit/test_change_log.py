@@ -1,5 +1,6 @@
 """From pgoutput messages through packets, frames and fragments to change batches."""
 
+import hmac
 import random
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,7 +10,10 @@ import pytest
 
 from seaway.cache import frames as cache
 from seaway.changes.batch import Op
-from seaway.connectors.postgres.decoder import decode_frames, seen_by
+from seaway.connectors.postgres.cuts import extended, seen_by
+from seaway.connectors.postgres.ddl_messages import PREFIX
+from seaway.connectors.postgres.decoder import decode_frames
+from seaway.connectors.postgres.details import Evidence
 from seaway.connectors.postgres.packer import Packer
 from seaway.connectors.postgres.sql import lsn_number, lsn_text
 from seaway.connectors.protocols import LogLost
@@ -24,9 +28,12 @@ ORDERS = table("orders", ["id", "note", "body"], ["id"], oid=16_400)
 LINES = table("Lines é", ["text", "order", "n"], ["order", "n"], oid=4_000_000_000)
 AUDIT = table("audit", ["who", "what"], oid=0x42434954, full_images=True)  # Its id reads as message kinds.
 USERS = table("users", ["name", "id"], ["id"], oid=1, full_images=True)
-TABLES = [ORDERS, LINES, AUDIT, USERS]
+PARTITION = 77
+TABLES = [t.but(details=Evidence(links={PARTITION: "1"}).text) for t in (ORDERS, LINES, AUDIT, USERS)]
 START = LogPosition(boundary="0/FFFFF000")  # Close enough to a carry into the high half.
 CURSOR = Cursor(topic_id="topic", log_id="log", offset=0, sequence=0, position=START.boundary)
+NO_CATALOG = None  # Only a change of schema needs one.
+KEY = bytes(range(64))
 ROW = {"id": "1", "note": "a", "body": None}
 MICROSECONDS_1970_TO_2000 = 10_957 * 86_400 * 10**6
 
@@ -77,6 +84,10 @@ def stream(rng, log, after):
                     if t.id not in described or rng.random() < 0.1:
                         described.add(t.id)
                         yield from (b"Y\0\0\0\x19public\0mood\0", pg.relation(t))
+                if rng.random() < 0.1:
+                    yield pg.message(rng.choice(["seaway", "seaway.schemas", "audit"]), b"anything")
+                if len(touched) == 1 and rng.random() < 0.2:
+                    yield from (pg.relation(touched[0]), pg.relation(touched[0].but(id=str(PARTITION))))
                 yield message
             yield pg.commit(transaction.lsn, transaction.time_us)
 
@@ -128,7 +139,7 @@ def pack(*messages, after=START, packet_bytes=1 << 20):
 
 def decode(messages, *tables):
     packets = pack(pg.begin(1 << 33), *messages, pg.commit(1 << 33))
-    return list(decode_frames(frames_of(packets), {t.id: t for t in tables}, {}))
+    return list(decode_frames(frames_of(packets), {t.id: t for t in tables}, {}, NO_CATALOG))
 
 
 def expected(log):
@@ -143,7 +154,7 @@ def expected(log):
 def decoded(groups, tables=TABLES, cuts=None):
     changes = defaultdict(list)
     for frames in groups:
-        for table_id, b in decode_frames(frames, {t.id: t for t in tables}, cuts or {}):
+        for table_id, b in decode_frames(frames, {t.id: t for t in tables}, cuts or {}, NO_CATALOG):
             columns = (b.commits, b.ordinals, b.transactions, b.commit_times_us, pg.changes_of(b))
             changes[table_id] += zip(*columns, strict=True)
     return changes
@@ -196,7 +207,7 @@ def test_resuming_stops_unless_the_source_repeats_the_open_transaction(lsn, comp
         pack(pg.begin(lsn), pg.relation(ORDERS), pg.insert(ORDERS, ROW), pg.commit(lsn), after=after)
 
 
-@pytest.mark.parametrize("kind", "MSEcAbPK?")
+@pytest.mark.parametrize("kind", "SEcAbPK?")
 def test_a_message_of_unknown_kind_stops_the_packer(kind):
     with pytest.raises(NeedsOperator, match="unknown kind"):
         pack(pg.begin(1 << 33), kind.encode() + bytes(20))
@@ -227,29 +238,33 @@ def test_a_keep_alive_does_not_pass_a_transaction_that_is_to_be_resumed():
     assert [p.position for p in packer.ready] == [LogPosition(boundary="0/100", open_transaction="0/200", ordinal=2)]
 
 
-def _with_first_column(**changes):
-    return ORDERS.but(columns=(ORDERS.columns[0].but(**changes), *ORDERS.columns[1:]))
+@pytest.mark.parametrize("seed", range(10))
+def test_an_extended_cut_holds_exactly_the_changes_up_to_its_place(seed):
+    rng = random.Random(seed)
+    log = random_log(rng)
+    frames, changes = frames_of(capture(rng, log, crashes=2)), expected(log)
+    for table_id, own in changes.items():
+        for place, (commit, ordinal, *_) in enumerate(own):
+            cuts = {table_id: extended("@1:1", commit, ordinal)}
+            assert decoded([frames], [t for t in TABLES if t.id == table_id], cuts)[table_id] == own[place + 1 :]
 
 
-@pytest.mark.parametrize(
-    ("altered", "how"),
-    [
-        (ORDERS.but(name="sales"), "renamed to public.sales"),
-        (ORDERS.but(columns=ORDERS.columns[:2]), "columns changed (body)"),
-        (table("orders", ["id", "note", "body", "extra"], ["id"], oid=ORDERS.id), "columns changed (extra)"),
-        (_with_first_column(log_type="20:-1"), "columns changed (id)"),
-        (table("orders", ["id", "body", "note"], ["id"], oid=ORDERS.id), "dropped and added again"),
-        (ORDERS.but(key=("note",)), "key or replica identity"),
-        (ORDERS.but(full_images=True), "key or replica identity"),
-    ],
-)
-def test_a_schema_change_faults_its_table_after_the_earlier_rows_and_spares_the_others(altered, how):
-    messages = [pg.relation(ORDERS), pg.insert(ORDERS, ROW), pg.relation(altered), pg.insert(altered, ROW)]
-    results = decode([*messages, pg.relation(USERS), pg.insert(USERS, {"id": "7"})], ORDERS, USERS)
-    earlier, fault = (result for table_id, result in results if table_id == ORDERS.id)
-    assert pg.changes_of(earlier) == [Change(Op.INSERT, after=ROW)]
-    assert isinstance(fault, TableFault) and how in fault.cause
-    assert pg.changes_of(dict(results)[USERS.id]) == [Change(Op.INSERT, after={"name": None, "id": "7"})]
+@pytest.mark.parametrize("key", [b"", KEY])
+def test_only_a_signed_description_leaves_the_capture_but_any_takes_an_ordinal(key):
+    def signed(secret, body):
+        return hmac.digest(secret, body, "sha256") + body
+
+    packer, oid = Packer(START), int(ORDERS.id).to_bytes(4)
+    packer.key = key
+    contents = [signed(KEY, oid + b"true"), signed(b"", oid + b"forged"), signed(b"guess", oid + b"forged"), b""]
+    packer.add(pg.message(PREFIX, signed(KEY, oid + b"outside"), transactional=False))
+    for message in (pg.begin(1 << 33), *(pg.message(PREFIX, content) for content in contents)):
+        packer.add(memoryview(message))
+    packer.cut(inside_transaction=True)
+    [packet] = packer.ready
+    assert packet.position.ordinal == len(contents)
+    assert (b"true" in packet.payload, list(packet.schemas)) == ((True, [ORDERS.id]) if key else (False, []))
+    assert b"forged" not in packet.payload and b"outside" not in packet.payload
 
 
 @pytest.mark.parametrize("in_log", [False, True])
@@ -277,7 +292,7 @@ def test_a_row_that_cannot_be_read_faults_its_table(message, complaint):
 def test_only_wanted_tables_are_decoded_and_a_cut_filters_only_its_own():
     rng = random.Random(1)
     log = [Transaction((1 << 33) + 100 * x, x, 0, [random_step(rng) for _ in range(30)]) for x in (9, 11, 10, 12, 13)]
-    changes = decoded([frames_of(capture(rng, log, 0))], [ORDERS, USERS], {ORDERS.id: "10:13:10,12"})
+    changes = decoded([frames_of(capture(rng, log, 0))], [TABLES[0], TABLES[3]], {ORDERS.id: "10:13:10,12"})
     unseen = [transaction for transaction in log if transaction.xid in (10, 12, 13)]
     assert changes == {ORDERS.id: expected(unseen)[ORDERS.id], USERS.id: expected(log)[USERS.id]}
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from seaway.connectors.cdc_options import CDC_TUNING, LogSourceOptions
 from seaway.connectors.postgres import catalog, source_checks, sql
 from seaway.connectors.postgres.catalog import LEAVES, oids
+from seaway.connectors.postgres.differences import compare
 from seaway.connectors.postgres.server import JDBC_TUNING, Server, ServerOptions
 from seaway.connectors.postgres.slot import slot_name
 from seaway.connectors.postgres.source import TableReader
-from seaway.connectors.protocols import Log
+from seaway.connectors.protocols import Log, schema_changed
 from seaway.errors import TableFault, Transient
 from seaway.jobs.options import LowerCase, TextList, named
-from seaway.model.evolution import SchemaChange
+from seaway.model.evolution import ChangeKind, SchemaChange
 from seaway.model.frames import Frame
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
@@ -34,6 +35,11 @@ class CdcOptions(LogSourceOptions, ServerOptions):
         "startup.mode", default="initial", description="`initial` copies first. `latest` and `earliest` do not."
     )
     stop_mode: Annotated[Literal["never"], LowerCase] = named("stop.mode", default="never", description="Only `never`.")
+    event_trigger: bool = named(
+        "schema-changes.event-trigger",
+        default=True,
+        description="For a superuser: an event trigger logs each change of schema, so that fewer need a new copy.",
+    )
 
     ignored = (*JDBC_TUNING, *CDC_TUNING, "database-pattern", "slot.name", "decoding.plugin.name")
 
@@ -50,6 +56,7 @@ class PostgresCdcSource(TableReader):
         super().__init__(server, options.split_rows)
         self._options = options
         self.copies_first = options.startup_mode == "initial"
+        self.allows_trigger = options.event_trigger
 
     def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
         return self._chosen(tables, strict=True)
@@ -62,8 +69,14 @@ class PostgresCdcSource(TableReader):
         return self._options.chosen(stored, strict, self.full_images_fix, schemas)
 
     def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
-        cause = catalog._difference(known, found)
-        return SchemaChange.reload(cause) if cause else None
+        change = compare(known, found)
+        if change and change.kind is ChangeKind.ALTER and len(change.kept) < len(known.columns):
+            # The log is past `found`, so its rows may hold a column that has since taken a dropped one's place.
+            with self._server.borrow() as connection:
+                now = catalog.present(connection, known)
+            if now and (later := compare(known, now)) and later.kind is ChangeKind.RELOAD:
+                return later
+        return change
 
     def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
         from seaway.connectors.postgres.replication import ReplicationStream
@@ -110,13 +123,14 @@ class PostgresCdcSource(TableReader):
 
     def decode(
         self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
-    ) -> Iterator[tuple[str, ChangeBatch | TableFault]]:
+    ) -> Iterator[tuple[str, ChangeBatch | SchemaChange | TableFault]]:
         from seaway.connectors.postgres.decoder import decode_frames
+        from seaway.connectors.postgres.evolution import LaterCatalog
 
-        return decode_frames(frames, tables, cuts)
+        return decode_frames(frames, tables, cuts, LaterCatalog(self._server))
 
     def reread(self, table: TableSchema, changes: ChangeBatch) -> list[tuple[str | None, ...] | None]:
-        from seaway.connectors.postgres.decoder import seen_by
+        from seaway.connectors.postgres.cuts import seen_by
 
         values = ", ".join(sql.text_of(sql.name(column.name)) for column in table.carried)
         keys = zip(*(changes.after[name].to_pylist() for name in table.key), strict=True)
@@ -127,6 +141,8 @@ class PostgresCdcSource(TableReader):
             # A commit is in the log before a query can see it, for long if it waits for a standby.
             if not seen_by(cut, changes.transactions).all():
                 raise Transient(f"A change of {table.full_name} is logged but not yet visible on the source.")
+            if not catalog.has_same_columns(connection, table):
+                raise schema_changed(table, "it was altered before some of its rows could be read again")
             query = f"SELECT {values} FROM {sql.own_rows(table)} WHERE ({sql.names(table.key)}) = "
             found = [connection.row(f"{query}({sql.literals(key)})") for key in keys]
             connection.run("COMMIT")

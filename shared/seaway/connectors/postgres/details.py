@@ -59,12 +59,13 @@ class Evidence(Details):
     """A table's details: the traces by which two descriptions tell what has happened in between."""
 
     attributes: int = 0  # Columns that it has ever had.
-    stamps: dict[int, str] = {}  # By column: the transaction that last wrote its entry, if that is known.
+    stamps: dict[int, str] = {}  # By column: the command that last wrote its entry, if that is known.
     defaults: dict[int, int] = {}  # By column: its default's entry, which a change of type replaces.
     missing: dict[int, str] = {}  # By column: the value of rows that are older than it. A rewrite forgets it.
     files: dict[int, int] = {}  # By table or partition. A rewrite or a TRUNCATE gives it a new one.
     links: dict[int, str] = {}  # By partition: the transaction that attached it, and its replica identity.
+    attached: tuple[int, ...] = ()  # Partitions that may once have been tables of their own.
     filled: tuple[int, ...] = ()  # Partitions that may have gained or lost rows which the log does not show.
-    types: dict[int, tuple[str, ...]] = {}  # By enum, its labels and their stamps; by composite, its fields.
-    key_entry: int = 0
+    types: dict[int, tuple[str, ...]] = {}  # By enum, a stamp for each label; by composite, one for all its fields.
+    key_entry: int = 0  # Of its primary key, which may come and go unseen where the log has whole rows.
     lacks_indexes: bool = False  # It was locked, so that some could not be read.

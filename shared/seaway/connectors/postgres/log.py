@@ -1,16 +1,16 @@
 """A source's write-ahead log, as capture reads it."""
 
+import logging
 import time
 from collections.abc import Sequence
 
-from seaway.connectors.postgres import sql
-from seaway.connectors.postgres.catalog import describe
+from seaway.connectors.postgres import catalog, ddl_trigger, sql
 from seaway.connectors.postgres.packer import Packer
 from seaway.connectors.postgres.replication import ReplicationStream
 from seaway.connectors.postgres.server import Server
 from seaway.connectors.postgres.slot import Slot
 from seaway.connectors.protocols import LogLost, LogSource, Packet
-from seaway.model.base import digest
+from seaway.errors import SeawayError
 from seaway.model.frames import LogPosition
 from seaway.model.tables import TableSchema
 
@@ -18,6 +18,7 @@ _PACKET_INTERVAL_S = 0.025
 _POLL_S = 0.05
 # While messages flow, a short sleep gathers many; waking for each costs five times the CPU.
 _GATHER_S = 0.004
+_log = logging.getLogger(__name__)
 
 
 class PostgresLog:
@@ -28,6 +29,7 @@ class PostgresLog:
         self._stream: ReplicationStream | None = None
         self._packer: Packer | None = None
         self._last_packet = 0.0
+        self._version = self._version_at = ""
 
     def create(self, patience_s: float) -> tuple[str, LogPosition]:
         position = self._slot.create(patience_s)
@@ -40,6 +42,7 @@ class PostgresLog:
             raise LogLost(f"Another server now answers at {self._server.host}:{self._server.port}.")
         stream.start(self._name, after.boundary)
         self._packer = Packer(after)
+        self._packer.key = ddl_trigger.read_key(self._connection)
 
     def poll(self) -> list[Packet]:
         stream, packer = self._stream, self._packer
@@ -71,10 +74,19 @@ class PostgresLog:
         self._slot.publish(tables)
 
     def serve(self, sources: Sequence[LogSource]) -> None:
-        return  # The publication picks the tables.
+        """The publication picks the tables. The event trigger is used unless one of the sources says no."""
+        try:
+            self._slot.use_trigger(all(getattr(source, "allows_trigger", False) for source in sources))
+        except SeawayError as error:
+            _log.warning("The event trigger of %s was left as it is: %s", self._name, error.cause)
+        if self._packer:
+            self._packer.key = ddl_trigger.read_key(self._connection) or self._packer.key
 
     def catalog_version(self) -> str:
-        return digest([(table.id, table.version) for table in describe(self._connection)])
+        snapshot = self._connection.value("SELECT pg_current_snapshot()::text")
+        if snapshot != self._version_at:  # Otherwise no transaction has ended since.
+            self._version, self._version_at = catalog.version(self._connection), snapshot
+        return self._version
 
     def keep_only(self, tables: Sequence[TableSchema]) -> None:
         self._slot.keep_only(tables)

@@ -179,4 +179,4 @@ def _slim(reading: Reading) -> Reading:
     if (base := reading.base) is None:
         return reading
     kept = tuple(column for column in base.columns if column.name in (*base.key, reading.cursor))
-    return reading.but(base=base.but(columns=kept, constraints=(), comment=""))
+    return reading.but(base=base.but(columns=kept, constraints=(), comment="", details=""))

@@ -42,7 +42,7 @@ class ReplicationStream:
         self.server_id = (self._command("IDENTIFY_SYSTEM").get_value(0, 0) or b"").decode()
 
     def start(self, slot: str, position: str) -> None:
-        options = f"proto_version '1', publication_names {sql.literal(sql.name(slot))}"
+        options = f"proto_version '1', messages 'true', publication_names {sql.literal(sql.name(slot))}"
         self._command(f"START_REPLICATION SLOT {sql.name(slot)} LOGICAL {position} ({options})")
         self._heard = time.monotonic()
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, BinaryIO
 
 from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.catalog import has_same_columns
 from seaway.connectors.postgres.conditions import condition_sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.queries import describes, relations_in_use
 from seaway.connectors.postgres.reading import reading_of, stored_table
 from seaway.connectors.postgres.server import Server
 from seaway.connectors.postgres.snapshot import storage_of
-from seaway.connectors.postgres.splits import split_conditions
+from seaway.connectors.postgres.splits import single_split, split_conditions
 from seaway.connectors.protocols import Selection
 from seaway.errors import NeedsOperator, SeawayError, Transient
 from seaway.model.progress import Split
@@ -106,14 +107,24 @@ class SplitRows:
 
     def _is_unchanged(self, connection: Connection, table: TableSchema) -> bool:
         """These functions see the present, not the snapshot."""
-        qualified = sql.literal(sql.name(table.namespace, table.name))
-        numbers = ",".join(str(column.id) for column in table.columns)
-        same_columns = connection.value(
-            f"""SELECT to_regclass({qualified})::oid = {int(table.id)}
-                AND count(has_column_privilege({int(table.id)}::oid, number, 'SELECT')) = count(*)
-            FROM unnest('{{{numbers}}}'::int2[]) number"""
+        return (
+            has_same_columns(connection, table)
+            and storage_of(connection, table, "pg_relation_filenode(l.oid)") == self._storage
         )
-        return bool(same_columns) and storage_of(connection, table, "pg_relation_filenode(l.oid)") == self._storage
+
+
+class _PresentRows(SplitRows):
+    def _enter_snapshot(self, connection: Connection) -> None:
+        # A target's session has a search path, which would change the text of some values.
+        settings = self._reading.settings if self._reading else "SET LOCAL search_path = ''"
+        connection.run(f"BEGIN READ ONLY; {settings}")
+
+
+def present_rows(
+    server: Server, table: TableSchema, selection: Selection, where: Sequence[str] = ()
+) -> Iterator[pa.RecordBatch]:
+    """As they are now, under no shared snapshot. `where` are conditions in SQL."""
+    return _PresentRows(server, table, single_split(where), "", "", selection).batches()
 
 
 def _pipe() -> tuple[BinaryIO, BinaryIO]:

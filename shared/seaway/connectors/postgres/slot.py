@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 
-from seaway.connectors.postgres import sql
-from seaway.connectors.postgres.catalog import differences, oids
+from seaway.connectors.postgres import ddl_trigger, sql
+from seaway.connectors.postgres.catalog import oids
 from seaway.connectors.postgres.connection import Connection
-from seaway.connectors.postgres.source_checks import check_publishable, unsafe_to_publish
-from seaway.connectors.protocols import LogLost, schema_changed
+from seaway.connectors.postgres.differences import KEY_CHANGED
+from seaway.connectors.postgres.source_checks import unfit_to_publish, unsafe_to_publish
+from seaway.connectors.protocols import LogLost
 from seaway.errors import BadInput, NeedsOperator, Transient
 from seaway.model.tables import TableSchema
 
@@ -73,19 +74,23 @@ class Slot:
             raise LogLost(f"{lost} has lost its publication.")
 
     def publish(self, tables: Sequence[TableSchema]) -> None:
+        """By identity, whatever their names and columns are now."""
         published = self._published_ids()
-        if missing := [table for table in tables if table.id not in published]:
-            for table, difference in zip(missing, differences(self._connection, missing), strict=True):
-                if difference:
-                    raise schema_changed(table, difference)
-            listed = ", ".join(f"ONLY {sql.name(table.namespace, table.name)}" for table in missing)
+        missing = [table for table in tables if table.id not in published]
+        while missing and (names := self._publishable(missing)):
+            listed = ", ".join(f"ONLY {name}" for name in names)
             try:
                 self._connection.run(f"BEGIN; {_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} ADD TABLE {listed}")
-                check_publishable(self._connection, missing)  # Under the lock, so that it cannot change any more.
-            except (Transient, BadInput, NeedsOperator):
+                # Under the locks, so that it cannot change any more.
+                is_sound = self._publishable(missing) == names
+            except (Transient, NeedsOperator) as error:
                 self._connection.run("ROLLBACK")
-                raise
-            self._connection.run("COMMIT")
+                if isinstance(error, Transient) or self._publishable(missing) == names:
+                    raise
+            else:
+                self._connection.run("COMMIT" if is_sound else "ROLLBACK")
+                if is_sound:
+                    return
 
     def keep_only(self, tables: Sequence[TableSchema]) -> None:
         surplus = self._connection.value(
@@ -96,13 +101,16 @@ class Slot:
             self._connection.run(f"{_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} DROP TABLE {surplus}")
 
     def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
-        published = self._published_ids()
-        found = self._connection.rows(f"SELECT oid FROM pg_class WHERE oid = ANY ({oids(tables)})")
-        existing = {str(oid) for (oid,) in found}
-        return [
-            f"it is no longer in the publication {self._label}" if table.id in existing - published else None
-            for table in tables
-        ]
+        harmed = self._connection.rows(
+            f"""SELECT c.oid::text, {unsafe_to_publish()} FROM pg_class c
+            WHERE c.oid = ANY ({oids(tables)}) AND c.oid NOT IN ({self._published})"""
+        )
+        gone = f"it is no longer in the publication {self._label}"
+        causes = {oid: f"{KEY_CHANGED}, so {gone}" if is_harmed else gone for oid, is_harmed in harmed}
+        return [causes.get(table.id) for table in tables]
+
+    def use_trigger(self, wanted: bool) -> None:
+        ddl_trigger.enrol(self._connection, self._label, wanted)
 
     def retained_bytes(self) -> int | None:
         retained: int | None = self._connection.value(
@@ -117,6 +125,16 @@ class Slot:
             f"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {self._literal}"
         )
         self._connection.run(f"DROP PUBLICATION IF EXISTS {self._name}")
+        self.use_trigger(False)
+
+    def _publishable(self, tables: Sequence[TableSchema]) -> dict[str, int]:
+        """Their ids, by their present names."""
+        return dict(
+            self._connection.rows(
+                f"""SELECT c.oid::regclass::text, c.oid FROM pg_class c
+                WHERE c.oid = ANY ({oids(tables)}) AND NOT ({unfit_to_publish()})"""
+            )
+        )
 
     def _published_ids(self) -> set[str]:
         return {str(oid) for (oid,) in self._connection.rows(self._published)}

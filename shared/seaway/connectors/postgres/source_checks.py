@@ -11,6 +11,8 @@ from seaway.model.tables import TableSchema
 
 _OLDEST_VERSION = 14
 _LISTED_AT_MOST = 10
+_IS_UNLOGGED = f"EXISTS (SELECT FROM {LEAVES} l WHERE l.relpersistence <> 'p')"
+_IS_NOT_OWNED = "NOT pg_has_role(c.relowner, 'USAGE')"
 
 
 def check_version(connection: Connection, server: Server) -> None:
@@ -70,7 +72,7 @@ def check_followable(connection: Connection, server: Server, tables: Sequence[Ta
             f"{server.user} lacks the CREATE privilege on the source database, which a publication needs.",
             f"Run on the source: GRANT CREATE ON DATABASE {sql.name(server.database)} TO {user};",
         )
-    if found := _where(connection, tables, "NOT pg_has_role(c.relowner, 'USAGE')"):
+    if found := _where(connection, tables, _IS_NOT_OWNED):
         raise BadInput(
             f"{server.user} is not the owner of {_listed(found)}, and only an owner has the privilege to publish.",
             _statements(found, "ALTER TABLE {} OWNER TO " + user) + " Or grant it the owner's role.",
@@ -80,7 +82,7 @@ def check_followable(connection: Connection, server: Server, tables: Sequence[Ta
 
 
 def check_publishable(connection: Connection, tables: Sequence[TableSchema]) -> None:
-    if found := _where(connection, tables, f"EXISTS (SELECT FROM {LEAVES} l WHERE l.relpersistence <> 'p')"):
+    if found := _where(connection, tables, _IS_UNLOGGED):
         raise BadInput(
             f"The log does not carry the unlogged {_listed(found)}.", _statements(found, "ALTER TABLE {} SET LOGGED")
         )
@@ -94,6 +96,12 @@ def check_publishable(connection: Connection, tables: Sequence[TableSchema]) -> 
             + (" Every partition needs the same." if any(table.partitioned for table in found) else "")
             + (" FULL cannot cover a virtual generated column." if any(table.full_images for table in found) else ""),
         )
+
+
+def unfit_to_publish() -> str:
+    """A condition on `pg_class c`: true where a publication cannot take the table, or would harm it."""
+    out_of_reach = f"{_IS_NOT_OWNED} OR NOT has_schema_privilege(c.relnamespace, 'USAGE')"
+    return f"c.relispartition OR {out_of_reach} OR {_IS_UNLOGGED} OR {unsafe_to_publish()}"
 
 
 def unsafe_to_publish() -> str:
