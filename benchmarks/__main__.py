@@ -1,7 +1,19 @@
 import argparse
 import os
 
-from benchmarks import backlog, bulk_copy, csv_to_parquet, latency, memory, parquet_and_postgres, tiny_job
+from benchmarks import (
+    backlog,
+    binlog_decoding,
+    bulk_copy,
+    csv_to_parquet,
+    latency,
+    memory,
+    mysql_backlog,
+    mysql_copy,
+    parquet_and_postgres,
+    tiny_job,
+    verifying,
+)
 from benchmarks.rig import open_rig
 
 BENCHMARKS = {
@@ -12,6 +24,10 @@ BENCHMARKS = {
     "csv": csv_to_parquet.measure,
     "csv-memory": memory.measure_files,
     "parquet": parquet_and_postgres.measure,
+    "mysql-copy": mysql_copy.measure,
+    "mysql-backlog": mysql_backlog.measure,
+    "binlog": binlog_decoding.measure,
+    "verify": verifying.measure,
     "tiny": tiny_job.measure,
 }
 
