@@ -102,7 +102,7 @@ def test_a_purged_file_is_a_loss_unless_gtids_show_that_all_of_it_was_read(datab
             binlog.log.close()
             database.run(put(2), "FLUSH BINARY LOGS")
             purge(database)
-        with pytest.raises(LogLost, match="purged.*seaway resync"):
+        with pytest.raises(LogLost, match=r"purged.*seaway resync"):
             binlog.restart()
 
 
@@ -115,9 +115,9 @@ def test_prepared_rows_that_were_purged_are_a_loss(database):
         purge(database)
         with Binlog(database, "pegs") as binlog:
             session.execute("XA COMMIT 'old'")
-            with pytest.raises(LogLost, match="XA transaction .* purged"):
+            with pytest.raises(LogLost, match=r"XA transaction .* purged"):
                 binlog.frames()
-            with pytest.raises(LogLost, match="XA transaction .* purged"):
+            with pytest.raises(LogLost, match=r"XA transaction .* purged"):
                 binlog.restart()
 
 
@@ -187,9 +187,9 @@ def test_two_captures_read_side_by_side_unless_they_are_given_one_id(database):
     with Binlog(database) as one, Binlog(database) as other:
         database.run(put(1))
         assert ids_in(one) == ids_in(other) == [1]
-    with Binlog(database, server_id=77) as one, Binlog(database, server_id=77):
-        with pytest.raises(Transient, match="server id 77"):
-            wait_for(one.poll, 10)
+    refusal = pytest.raises(Transient, match="server id 77")
+    with Binlog(database, server_id=77) as one, Binlog(database, server_id=77), refusal:
+        wait_for(one.poll, 10)
 
 
 def test_a_user_who_may_not_read_the_log_is_told_the_grant(database):

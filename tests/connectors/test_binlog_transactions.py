@@ -230,6 +230,23 @@ def test_statements_are_read_in_their_sessions_character_set_and_mode(database):
         assert binlog.changes(binlog.table("倉庫")) == [("truncate",)]
 
 
+def test_prepared_transactions_that_changed_nothing_pass(database, binlog):
+    for statement in ("SELECT * FROM urns", put(1, table="chalk"), f"SAVEPOINT a; {put(2)}; ROLLBACK TO a"):
+        database.run("XA START 'idle'", statement, "XA END 'idle'", "XA PREPARE 'idle'", "XA COMMIT 'idle'")
+    database.run(put(3))
+    assert binlog.changes(binlog.table("urns")) == inserted(3)
+
+
+def test_a_partial_update_of_json_gives_the_whole_document(mysql_server):
+    database = MySqlDatabase(mysql_server)
+    database.run("CREATE TABLE docs (id int PRIMARY KEY, body json)")
+    database.run("INSERT INTO docs VALUES (1, JSON_OBJECT('a', REPEAT('p', 300), 'b', 1))")
+    with Binlog(database) as binlog:
+        database.run("SET binlog_row_value_options = PARTIAL_JSON", "UPDATE docs SET body = JSON_SET(body, '$.b', 2)")
+        assert "Update_rows_partial" in {row[2] for row in _last_events(database, binlog)}
+        assert binlog.changes(binlog.table("docs")) == [("update", "1", database.value("SELECT body FROM docs"))]
+
+
 def test_an_alter_that_is_logged_in_two_phases_counts_once(mariadb_server):
     database = MySqlDatabase(mariadb_server)
     database.run(

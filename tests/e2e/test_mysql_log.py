@@ -66,8 +66,7 @@ def test_whatever_sessions_log_arrives_or_pauses_only_its_table(lab):
         prepare(source, "'kept'", "INSERT INTO marks VALUES (2, 'kept')")
         prepare(source, "'undone'", "INSERT INTO marks VALUES (3, 'undone')")
         await_cached(lab)
-        frames = itertools.takewhile(lambda s, last=cache.last().offset: s.offset <= last, cache.after(offset))
-        cached = b"".join(raw_payload(stored.frame) for stored in frames if stored.frame.raw_bytes)
+        cached = b"".join(raw_payload(stored.frame) for stored in cache.after(offset) if stored.frame.raw_bytes)
     assert b"old shape" in cached
     assert not any(word in cached for word in (b"visitor", b"tidy", b"aside", b"undone"))
     hang_up(lab)
@@ -148,7 +147,8 @@ def test_a_capture_that_is_killed_under_load_loses_and_doubles_nothing(lab):
     def write():
         one, two, three = (chance.randrange(5000) for _ in range(3))
         source.run(
-            f"""BEGIN; UPDATE urns SET a = a + 1 WHERE id = {one}; UPDATE urns SET id = {next(numbers)} WHERE id = {two};
+            f"""BEGIN; UPDATE urns SET a = a + 1 WHERE id = {one};
+            UPDATE urns SET id = {next(numbers)} WHERE id = {two};
             DELETE FROM urns WHERE id = {three}; INSERT INTO urns VALUES ({three}, 0, 'again');
             INSERT INTO marks VALUES ({one}, 'm'); COMMIT"""
         )

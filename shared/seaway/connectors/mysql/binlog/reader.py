@@ -58,10 +58,7 @@ class Reader:
             elif kind == events.MARIADB_GTID and not current:
                 current = self._open = Transaction(event[:stop], *events.mariadb_gtid(event))
             elif kind in events.QUERIES and current:
-                text = events.query_text(event[:stop])
-                if text == b"BEGIN":
-                    current.begun = True
-                elif self._query(current, event[:stop], text):
+                if self._query(current, event[:stop]):
                     yield self._finish(current, container or event)
                     current = None
             else:
@@ -80,13 +77,17 @@ class Reader:
         self._offset = max(low, self._offset + (low - self._offset + 2**31) % 2**32 - 2**31)
         return self._offset
 
-    def _query(self, current: Transaction, event: bytes, text: bytes) -> bool:
+    def _query(self, current: Transaction, event: bytes) -> bool:
         """Returns whether it ends the transaction."""
-        if text in (b"COMMIT", b"ROLLBACK"):
-            if text == b"ROLLBACK":
-                current.roll_back()
+        text = events.query_text(event)
+        if text == b"BEGIN" or text.startswith((b"XA START ", b"XA END ")):
+            current.begun = True
+        elif text == b"COMMIT":
             return True
-        if text.startswith(b"SAVEPOINT "):
+        elif text == b"ROLLBACK":
+            current.roll_back()
+            return True
+        elif text.startswith(b"SAVEPOINT "):
             current.save(text[10:])
         elif text.startswith(b"ROLLBACK TO "):
             current.roll_back_to(text[12:])
@@ -96,8 +97,6 @@ class Reader:
         elif text.startswith(b"XA ROLLBACK "):
             current.abandons = text[12:].lower()
             return True
-        elif text.startswith((b"XA START ", b"XA END ")):
-            current.begun = True
         elif current.start[4] != events.MARIADB_GTID or not events.is_unfinished_alter(current.start):
             current.count += 1
             if statement := self._choice.statement(event, text):

@@ -109,20 +109,21 @@ class EventStream:
         self._needed = 4
         while at + 4 <= size:
             length = length_at(data, at)[0] & _FULL_PACKET
-            end = at + 4 + length
+            start = at + 4
+            end = start + length
             if end > size:
                 self._needed = end - at
                 break
             if pieces or length == _FULL_PACKET:
-                pieces.append(data[at + 4 + (not pieces) : end])
+                pieces.append(data[start + (not pieces) : end])
                 if length < _FULL_PACKET:
                     found.append(b"".join(pieces))
                     pieces.clear()
-            elif data[at + 4]:
-                self._failure = self._ending(data[at + 4 : end])
+            elif data[start]:
+                self._failure = self._ending(data[start:end])
                 break
             else:
-                found.append(data[at + 5 : end])
+                found.append(data[start + 1 : end])
             at = end
         del self._buffer[:at]
         return found
