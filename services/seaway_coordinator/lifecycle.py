@@ -88,7 +88,8 @@ def resync(pipeline: Pipeline, tables: tuple[str, ...] | None) -> Pipeline:
     if pipeline.plan.source_id and pipeline.has_run and pipeline.resume_at is not Stage.LOOKUP and tables is not None:
         # Its worker looks them up and checks them, while the other tables flow.
         entries = tuple(e.but(outdated=True) if e.table.full_name in tables else e for e in pipeline.plan.tables)
-        return enter(pipeline.but(plan=pipeline.plan.but(tables=entries)), pipeline.resume_at)
+        stage = Stage.RUN if pipeline.stage is Stage.RUN else Stage.JOIN  # A lost log starts anew only for a joiner.
+        return enter(pipeline.but(plan=pipeline.plan.but(tables=entries)), stage)
     if pipeline.resume_at is Stage.LOOKUP and tables is not None:
         # An earlier request has not been carried out yet.
         tables = None if pipeline.reload is None else (*pipeline.reload, *tables)

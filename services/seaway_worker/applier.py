@@ -91,10 +91,7 @@ class Applier:
 
     def _stop_at(self, flow: Flow, change: SchemaChange) -> None:
         """Once its target is altered, the table reads these frames again, and its new cut leaves out what it has."""
-        state = self._tables[flow.table.id]
-        if not state.exact:  # Its copy may hold rows from after the change.
-            change = SchemaChange.reload(change.cause) if change.after else change
-        self._tables[flow.table.id] = state.but(
+        self._tables[flow.table.id] = self._tables[flow.table.id].but(
             phase=Phase.ALTERING, pending=change, cut=change.cut, cuts={}, cursor=self._standing.cursor
         )
 

@@ -27,7 +27,8 @@ class Scout:
     def is_content(self) -> bool:
         stream = self._stream
         is_reported = self._reported_edition == stream.binding.plan.edition
-        return self._surveyed == stream.catalog and is_reported and not stream.has_stale_tables
+        is_current = self._surveyed == stream.catalog and stream.surveys_done == stream.surveys_asked
+        return is_current and is_reported and not stream.has_stale_tables
 
     async def keep_watch(self) -> NoReturn:
         stream = self._stream
@@ -42,7 +43,7 @@ class Scout:
 
     async def _survey(self) -> None:
         stream, catalog, plan = self._stream, self._stream.catalog, self._stream.binding.plan
-        found = await to_thread(stream.source.discover)
+        asked, found = stream.surveys_asked, await to_thread(stream.source.discover)
         wanted = stream.source.matching(found)
         current = {table.id: table for table in (*found, *wanted)}
         kept, new = self._sorted_out(wanted)
@@ -59,7 +60,7 @@ class Scout:
             await self._replan(*self._sorted_out(wanted))
         if self._reported_edition != plan.edition:
             stream.attempt.reporter.found(plan.tables)
-        self._surveyed, self._reported_edition = catalog, plan.edition
+        self._surveyed, self._reported_edition, stream.surveys_done = catalog, plan.edition, asked
 
     async def _changed(self, current: dict[str, TableSchema]) -> dict[str, TableState]:
         """The states of the live tables that are not as the catalog has them."""

@@ -34,6 +34,7 @@ class Stream:
         self.source: LogSource = source
         self.cursor: Cursor = self.journal.cursor  # Ahead of the journal's only by frames that had nothing for it.
         self.catalog = ""  # As the last barrier has it.
+        self.surveys_asked = self.surveys_done = 0
         self.changes_seen = 0
         self.flush = 0  # The last one passed.
         self._loading = {t for t, state in self.states.items() if state.phase in (Phase.WAITING, Phase.COPYING)}
@@ -89,8 +90,10 @@ class Stream:
 
     async def drain(self) -> None:
         """Until every table that is not paused has all that the source has committed now."""
+        asked = self.surveys_asked = self.surveys_asked + 1  # For tables that only the catalog knows of so far.
+        self.announce()
         await self.reach_present()
-        await self.until(lambda: self.is_settled and not self.has_stale_tables)
+        await self.until(lambda: self.surveys_done >= asked and self.is_settled and not self.has_stale_tables)
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
