@@ -16,6 +16,7 @@ class Outcome:
     rows: int = 0
     notes: list = field(default_factory=list)
     output: list = field(default_factory=list)
+    bindings: list = field(default_factory=list)
 
 
 def bindings(job, settings, name="job"):
@@ -27,6 +28,7 @@ def run_job(job, settings, name="job"):
     """Runs a batch job in its JSON form. Errors are raised as they are."""
     outcome = Outcome()
     for binding in bindings(job, settings, name):
+        outcome.bindings.append(binding)
         check_pipeline(binding)
         snapshots = [source.snapshot() for source in binding.sources]
         try:

@@ -47,10 +47,10 @@ async def _refuse_gaps(scene: Scene) -> None:
 async def _refuse_writes(scene: Scene, seen: int) -> None:
     """Open transactions are asked for first, so that one which commits meanwhile shows in the log."""
     source, tables = scene.binding.sources[0], [entry.table for entry in scene.binding.plan.tables]
-    is_open = isinstance(source, LogSource) and await to_thread(source.writers, tables)
+    writers = await to_thread(source.writers, tables) if isinstance(source, LogSource) else set()
     await scene.drain()
     is_moving = any(finding.undecided for finding in scene.findings.values())
-    if is_open or is_moving or (scene.stream and scene.stream.changes_seen != seen):
+    if writers or is_moving or (scene.stream and scene.stream.changes_seen != seen):
         raise NeedsOperator(
             "The source is still being written, so there is no cutover.",
             "Stop all that writes to the job's tables, end its open transactions, and run `seaway cutover` again.",

@@ -33,7 +33,8 @@ async def replay_letters(scene: Scene) -> None:
 
 
 async def letter_counts(scene: Scene) -> dict[tuple[int, str], int]:
-    binding, counts = scene.binding, {}
+    binding = scene.binding
+    counts: dict[tuple[int, str], int] = {}
     for number, sink in enumerate(binding.sinks):
         if isinstance(sink, DeadLetterSink):
             found = await to_thread(sink.dead_letter_counts, binding.writer(number, scene.epoch))
@@ -52,7 +53,8 @@ async def _replay_table(scene: Scene, place: Place, finding: Finding) -> Finding
         await scene.stream.copy_again(place.target)
         await scene.drain()
         return _with_left(finding, (await letter_counts(scene)).get(place.key, 0))
-    after, taken, left, examples = 0, 0, 0, []
+    after = taken = left = 0
+    examples: list[str] = []
     # Only as many as there were, since a stream may keep adding more.
     while taken < finding.rows and (letters := await to_thread(sink.dead_letters, writer, table, after, _PAGE_LETTERS)):
         failures = await replay(ends, letters, scene.mender(place, ends))

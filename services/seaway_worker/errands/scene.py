@@ -55,7 +55,7 @@ class Scene:
     def __init__(self, worker: Worker, errand: Errand, binding: Binding, stream: Stream | None) -> None:
         self.worker, self.errand, self.stream, self._binding = worker, errand, stream, binding
         self.epoch = stream.writer.epoch if stream else -errand.number
-        self.following = stream and Following(stream.drain, stream.source.horizon)
+        self.following = Following(stream.drain, stream.source.horizon) if stream else None
         self.findings: dict[tuple[int, str], Finding] = {}
         self.notes: list[str] = []
         if _put_right.get(binding.plan.id, (None,))[0] != errand.number:

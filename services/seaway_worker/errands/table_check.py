@@ -115,4 +115,4 @@ class TableCheck:
     @staticmethod
     def _copy_in(scene: Scene, place: Place) -> str | None:
         state = scene.stream.states.get(place.target.table.id) if scene.stream else None
-        return state and state.load_id
+        return state.load_id if state else None

@@ -41,8 +41,9 @@ async def recheck(pair: Pair, suspects: Entries, following: Following | None) ->
     """Each round drains, and reads the target and then the source. A row is right once the target has a state of it."""
     identities, undecided = distinct(suspects.identities), []
     still, moves = np.zeros((2, len(identities)), np.int64)
-    horizon = following and await to_thread(following.horizon)
-    source, target = await to_thread(entries_of, pair, pair.source_rows, suspects), None
+    horizon = await to_thread(following.horizon) if following else None
+    source = await to_thread(entries_of, pair, pair.source_rows, suspects)
+    target: Entries | None = None
     while True:
         if following:
             await following.drain()

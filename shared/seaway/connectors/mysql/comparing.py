@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
-from seaway.connectors.mysql import catalog, sequences, sql
+from seaway.connectors.mysql import catalog, cells, sequences, sql
 from seaway.connectors.mysql.column_kinds import BINARIES, INTEGERS, TEXTS, base_type, sizes, text_form
+from seaway.connectors.mysql.reading import from_clause
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.protocols import Selection
 from seaway.errors import TableFault
@@ -34,7 +34,6 @@ _FAMILIES = {
     "time": Family.TIME,
 }
 _CASTS = {"json": "JSON", "date": "DATE", "datetime": "DATETIME(6)", "timestamp": "DATETIME(6)"}
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _RESPELLED_BYTES = 1 << 20
 _SPARSEST = 4  # Values of a key for each row, up to which equal spans make parts of about equal size.
 
@@ -83,12 +82,10 @@ class MySqlSide:
 
     def checksum(self, selection: Selection, scope: Scope) -> tuple[int, int]:
         """CRC32 is linear, so that two rows could trade values unseen. Taking it again, of its digits, is not."""
-        cells = ", ".join(_cell(self.table.column(name)) for name in selection.columns)
-        sums = f"COUNT(*), SUM(CRC32(CRC32(CONCAT_WS(',', {cells}))))"
+        row = ", ".join(_cell(self.table.column(name)) for name in selection.columns)
+        sums = f"COUNT(*), SUM(CRC32(CRC32(CONCAT_WS(',', {row}))))"
         with self._connection() as connection:
-            count, total = connection.row(
-                f"SELECT {sums} FROM {sql.table_name(self.table)}{sql.where(self._conditions(scope))}"
-            )
+            count, total = connection.row(f"SELECT {sums} {from_clause(self.table, self._conditions(scope))}")
         return count, int(total or 0)
 
     def read(self, selection: Selection, scope: Scope) -> Iterator[pa.RecordBatch]:
@@ -150,15 +147,12 @@ class MySqlSide:
         return conditions(scope, sql.name, lambda name, text: self._literal(columns[name], text))
 
     def _literal(self, column: Column, text: str) -> str | None:
-        family, base = self.family(column), base_type(column.native_type)
-        if family is Family.INTEGER or base in ("decimal", "year", "bit"):
-            return text if _NUMBER.fullmatch(text) else None
-        if family is Family.BYTES:
-            return sql.literal(bytes.fromhex(text[2:]))
+        is_number = base_type(column.native_type) in (*INTEGERS, "decimal")
+        if not could_be(self.family(column), text) or (is_number and text == "NaN"):
+            return None
         if column.collation and not text.isascii():  # Otherwise a character that the column lacks is an error.
             return f"CONVERT({sql.literal(text)} USING {column.collation.partition('_')[0]}) COLLATE {column.collation}"
-        text = text.removesuffix("+00") if base == "timestamp" else text
-        return sql.literal(text) if could_be(family, text) else None
+        return cells.comparable(column, text)
 
 
 def _cell(column: Column) -> str:

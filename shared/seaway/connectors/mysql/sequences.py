@@ -40,7 +40,7 @@ def advance(
     if not is_automatic and not sequence:
         has_other = any(details_of(other).get("auto_increment") for other in table.columns)
         if not (may_create and floors and is_integer and table.key[:1] == (name,) and not has_other):
-            return wanted and f"{label} has a counter on the source, but none on the target."
+            return f"{label} has a counter on the source, but none on the target." if wanted else None
         connection.run(
             f"""SET @checks = @@foreign_key_checks, foreign_key_checks = 0;
             ALTER TABLE {quoted} MODIFY {sql.name(name)} {column.native_type} NOT NULL AUTO_INCREMENT

@@ -66,7 +66,7 @@ def advance(
         _create(connection, table, column, wanted)
         found = _filling(connection, table)
     if (sequence := found.get(column)) is None:
-        return wanted and f"{table.full_name}.{column} has a counter on the source, but none on the target."
+        return f"{table.full_name}.{column} has a counter on the source, but none on the target." if wanted else None
     floors = [wanted.upcoming] if wanted and wanted.step * sequence.step > 0 else []
     if _is_number(table, column) and not sequence.cycles:
         last = connection.value(
