@@ -10,11 +10,13 @@ import psutil
 from seaway.bus.topics import cache_topic
 from seaway.cache.reader import CacheReader
 from seaway.client import Client
+from seaway.connectors.mysql.binlog import positions
 from seaway.errors import BadInput
 from seaway.jobs.from_urls import sync_job
 from seaway.model.progress import Phase
 from seaway.model.public import JobState
 from seaway.settings import Settings
+from tests.support import binlog
 from tests.support.database import Database
 from tests.support.mysql import MySqlDatabase, ThrowawayMySql
 from tests.support.processes import signal_all, tree
@@ -136,9 +138,9 @@ class Lab:
         wait_for(lambda: self.source.value(query, position))
 
     def _await_binlog_cached(self):
-        # Capture makes a barrier only once it has read all that the server had written when it was asked.
-        self.await_barrier()
-        self.await_barrier()
+        horizon = binlog.present(self.source)
+        with CacheReader(self.settings, self.status().pipelines[0].source_id) as cache:
+            wait_for(lambda: positions.has_reached(cache.last().frame.position.boundary, horizon))
 
     def await_barrier(self):
         """Until the cache has a barrier after all that it holds now."""

@@ -253,6 +253,6 @@ def _as_text(column, native_type):
     kind = native_type.partition("(")[0]
     if any(word in kind for word in _BYTES):
         return f"CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX({column})))"
-    if kind.startswith("float"):
-        return f"CAST(CAST({column} AS DOUBLE) AS CHAR)"  # Its own text has only six digits.
+    if kind.startswith(("float", "double")):
+        return f"CAST(CAST({column} AS DOUBLE) AS CHAR)"  # Their own text may be rounded.
     return f"CAST({column} + 0 AS CHAR)" if kind == "bit" else f"CAST({column} AS CHAR)"

@@ -62,12 +62,23 @@ def with_details(column: Column, **changes: object) -> Column:
 
 def with_default(column: Column, default: Default) -> Column:
     """A literal that the server may have adjusted counts as an expression, until the catalog is read."""
+    if details_of(column).get("auto_increment"):
+        return column
     if isinstance(default, Token):
         if (text := literal_text(default, NativeType.of(column), column.collation)) is not None:
             return with_details(column, default="").but(default=json.dumps(text))
         spellings = {Sort.HEX: f"0x{default.text}", Sort.BITS: f"b'{default.text}'", Sort.NUMBER: default.text}
         default = spellings.get(default.sort) or sql.literal(default.text)
     return with_details(column, default=default).but(default=None)
+
+
+def restated(column: Column) -> Column:
+    """An ALTER TABLE may round a FLOAT's default to six digits, also if it does not name the column."""
+    if column.default and column.native_type.startswith("float"):
+        text = json.loads(column.default)
+        if float(text) != float(f"{float(text):.6g}"):
+            return with_default(column, f"({text})")
+    return column
 
 
 def fill_of(column: Column) -> str | None:

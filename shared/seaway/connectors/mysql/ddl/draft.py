@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from seaway.connectors.mysql.column_kinds import details_of
 from seaway.connectors.mysql.ddl import indexes
 from seaway.connectors.mysql.ddl.collations import Collating, charset_of, widest_character
-from seaway.connectors.mysql.ddl.definitions import Definition
+from seaway.connectors.mysql.ddl.definitions import Definition, restated
 from seaway.connectors.mysql.ddl.native_types import TEXT_BYTES, NativeType
 from seaway.connectors.mysql.ddl.tokens import TableName, Unreadable
 from seaway.connectors.mysql.table_kinds import Part, constraints_of, make_index, make_table, table_id
@@ -60,7 +60,7 @@ class Draft:
             raise Unreadable("one statement both converted it and defined columns")
         columns = []
         for origin, result in self._in_order():
-            column = result.column(collation, is_mariadb) if isinstance(result, Definition) else result
+            column = result.column(collation, is_mariadb) if isinstance(result, Definition) else restated(result)
             columns.append((origin, _converted(column, collation) if self.converts else column))
         table = make_table(
             *self.name,

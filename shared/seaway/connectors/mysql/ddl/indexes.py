@@ -85,6 +85,7 @@ def on_columns(constraint: Constraint, columns: Mapping[str, Column], own_id: st
         if not is_unique:
             return None  # The server shortens it.
         kind = "hash"
+    parts = [replace(part, descending=part.descending and not kind) for part in parts]
     return make_index(constraint.name, parts, is_unique, kind) if parts else None
 
 
