@@ -45,6 +45,7 @@ async def _alter(stream: Stream, target: Target, state: TableState) -> None:
         same = Alteration(table, table, {column.name: column.name for column in table.columns}, {})
         await journal.call(sink.alter, stream.writer, same, state := state.but(phase=Phase.LIVE))
         stream.states[table.id] = state
+        stream.rebind(stream.binding)
         return
     stream.attempt.reporter.say(EventType.NOTE, [f"{target.flows[0].origin.full_name} changed: {change.cause}."])
     drops = change.kind is ChangeKind.DROP and plan.drops_tables and plan.evolution is Evolution.EVOLVE

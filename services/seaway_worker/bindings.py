@@ -5,13 +5,14 @@ from seaway.planner.binding import Binding, bind
 from seaway.settings import Settings
 
 _KEPT = 256
-_bindings: dict[tuple[str, int, int], Binding] = {}
+_bindings: dict[str, tuple[tuple[int, int, str], Binding]] = {}
 
 
 def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
-    """Every change of a plan comes with a new epoch, or else is a new edition."""
-    key = plan.id, epoch, plan.edition
-    _bindings[key] = _bindings.pop(key) if key in _bindings else bind(plan, settings)
+    """Every change of a plan comes with a new epoch, edition or nonce."""
+    key = epoch, plan.edition, plan.nonce
+    known = _bindings.pop(plan.id, None)
+    _bindings[plan.id] = known if known and known[0] == key else (key, bind(plan, settings))
     if len(_bindings) > _KEPT:
         del _bindings[next(iter(_bindings))]
-    return _bindings[key]
+    return _bindings[plan.id][1]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import time
+import uuid
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import replace
@@ -40,6 +41,7 @@ class Stream:
         self._loading = {t for t, state in self.states.items() if state.phase in (Phase.WAITING, Phase.COPYING)}
         self._turn, self._news = asyncio.Lock(), asyncio.Event()
         self._is_behind, self._stored_at = True, time.monotonic()
+        self.rebind(attempt.binding)
 
     @property
     def states(self) -> dict[str, TableState]:
@@ -81,8 +83,9 @@ class Stream:
         news.set()
 
     def rebind(self, binding: Binding) -> None:
-        self.binding = binding
-        self.attempt.reporter.watch(binding, [self.journal])
+        """After a change of the target's tables."""
+        self.binding = replace(binding, plan=binding.plan.but(nonce=uuid.uuid4().hex))
+        self.attempt.reporter.watch(self.binding, [self.journal])
 
     async def reach_present(self) -> None:
         horizon = await to_thread(self.source.horizon)

@@ -89,6 +89,7 @@ class PipelinePlan(Record):
     ignores_truncates: bool = False
     sets_rows_aside: bool = False
     errand: Errand | None = None
+    nonce: str = ""  # A worker changes it so that its tasks forget what they have learnt about the target.
 
     @property
     def edition(self) -> int:
