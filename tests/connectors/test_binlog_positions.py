@@ -294,6 +294,13 @@ def test_an_event_that_cannot_be_followed_stops_the_reader(found, error, words):
         list(opened_reader().read([found]))
 
 
+@pytest.mark.parametrize("kind", [events.TABLE_MAP, events.QUERY])
+def test_an_event_that_does_not_match_its_checksum_is_refused(kind):
+    damaged = event(kind, bytes(30)).replace(bytes(30), b"\1" + bytes(29))
+    with pytest.raises(Transient, match="checksum"):
+        list(opened_reader().read([event(events.ANONYMOUS_GTID, bytes(60)), damaged]))
+
+
 def test_offsets_go_on_past_four_gibibytes():
     transaction = [event(events.ANONYMOUS_GTID, bytes(60)), event(events.XID, bytes(8), end=2**32 + 50)]
     assert [found.end for found in opened_reader(2**32 - 70).read(transaction)] == [2**32 + 50]

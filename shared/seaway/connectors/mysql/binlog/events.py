@@ -114,7 +114,8 @@ def inflated(event: bytes) -> Iterator[list[bytes]]:
         fields[field], at = int.from_bytes(event[at + 2 + (size > 1) : at + 2 + size], "little"), at + 2 + size
     if fields.get(2) not in (0, 255):
         raise NeedsOperator("The binary log holds a transaction that is compressed in a new way.", "Upgrade Seaway.")
-    stream = pa.input_stream(pa.py_buffer(event)[at + 1 :], compression=None if fields[2] else "zstd")
+    packed = pa.BufferReader(event[at + 1 :])
+    stream = packed if fields[2] else pa.CompressedInputStream(packed, "zstd")
     data, wanted = b"", _INFLATED_BYTES
     while more := stream.read(wanted):
         data, start, events = data + more, 0, []

@@ -87,9 +87,7 @@ def log_files(connection: Connection) -> dict[str, int]:
 def present(connection: Connection) -> str:
     """After all that is committed. The last transactions before it may be logged and not yet visible."""
     gtids = "@@gtid_binlog_pos" if connection.is_mariadb else "IF(@@gtid_mode = 'ON', @@global.gtid_executed, NULL)"
-    ((executed, version),) = connection.rows(f"SELECT {gtids}, @@version")
-    renamed = not connection.is_mariadb and tuple(map(int, str(version).split(".")[:2])) >= (8, 2)
-    status = connection.rows("SHOW BINARY LOG STATUS" if renamed else "SHOW MASTER STATUS")
+    ((executed,),), status = connection.results(f"SELECT {gtids}; {connection.log_status}")
     if not status:
         raise NeedsOperator("The source keeps no binary log.", "Start it with log_bin and binlog_format=ROW.")
     state = None if executed is None else "".join(str(executed).split())

@@ -49,7 +49,11 @@ class Reader:
                     raise self._unreadable("rows without their table")
             elif kind == TABLE_MAP and current:
                 table_map = chosen.get(event[27:stop])
-                maps[event[19:25]] = self._choice.table_map(event[27:stop]) if table_map is None else table_map
+                if table_map is None:
+                    if stop and crc32(event) != CHECKED:
+                        raise self._damaged()
+                    table_map = self._choice.table_map(event[27:stop])
+                maps[event[19:25]] = table_map
             elif kind == events.XID and current:
                 yield self._finish(current, container or event)
                 current = None
@@ -58,6 +62,8 @@ class Reader:
             elif kind == events.MARIADB_GTID and not current:
                 current = self._open = Transaction(event[:stop], *events.mariadb_gtid(event))
             elif kind in events.QUERIES and current:
+                if stop and crc32(event) != CHECKED:
+                    raise self._damaged()
                 if self._query(current, event[:stop]):
                     yield self._finish(current, container or event)
                     current = None
@@ -118,7 +124,7 @@ class Reader:
         elif kind == events.ROTATE:
             # The first comes before anything says whether events have checksums.
             file = event[HEADER_BYTES + 8 : -CHECKSUM_BYTES if crc32(event) == CHECKED else None].decode()
-            self.file, self._offset = file, int.from_bytes(body[:8], "little")
+            self.file, self._offset, self._file_time = file, int.from_bytes(body[:8], "little"), 0
             if current:  # The server crashed while it wrote this one, and rolled it back.
                 current.discard()
                 self._open = None
@@ -129,7 +135,8 @@ class Reader:
             said = body[3 : 3 + body[2]].decode(errors="replace").rstrip(".")
             raise LogLost(f"The source could not write some changes to its binary log, {self._where()}: {said}.")
         elif kind in events.WITHOUT_EFFECT or kind in _GTID_LISTS or kind == events.HEARTBEAT:
-            if end and not current and (kind != events.HEARTBEAT or body.endswith(self.file.encode())):
+            is_here = kind != events.HEARTBEAT or (self._file_time and body.endswith(self.file.encode()))
+            if end and is_here and not current:
                 yield Passage(self.file, self._advance(event), self._file_time, body if kind in _GTID_LISTS else None)
         elif kind in ROWS or kind in events.QUERIES or kind in (TABLE_MAP, events.XID, events.XA_PREPARE):
             raise NeedsOperator(
