@@ -5,8 +5,10 @@ import itertools
 import pickle
 from types import SimpleNamespace
 
+from seaway.connectors.protocols import DeadLetter
 from seaway.jobs.from_urls import sync_job
 from seaway.model.plans import Errand
+from seaway.model.progress import Phase, Split, TableState
 from seaway_worker.errands import run_errand
 from tests.support.in_process import run_job
 
@@ -26,6 +28,19 @@ class Copied:
         job["source"][0] |= reading or {}
         job["sink"][0] |= writing
         self.settings, (self.binding,) = settings, run_job(job, settings).bindings
+
+    def set_aside(self, operations):
+        """Gives its only table dead letters, by their keys, as one more split would."""
+        (sink,), (target,), writer = self.binding.sinks, self.binding.targets[0].values(), self.binding.writer(0, 2)
+        state, split = TableState(generation=1, phase=Phase.COPYING, load_id="more"), Split(number=0, bounds="")
+        origin = target.flows[0].origin.full_name
+        sink.claim(writer)
+        sink.begin_load(writer, target.table, state, [split])
+        with sink.open_split(writer, target.table, state, split) as writing:
+            writing.set_aside([DeadLetter(origin, what, key, key, "refused") for key, what in operations.items()])
+            writing.finish()
+        sink.finish_load(writer, target.table, state.but(phase=Phase.DONE))
+        sink.release(writer)
 
     def errand(self, kind="verify", **fields):
         async def run():

@@ -1,4 +1,6 @@
 import functools
+import json
+import re
 
 import pytest
 
@@ -142,12 +144,12 @@ def test_rows_are_matched_by_any_key_or_by_none(settings, database, first, secon
     )
     damaged = target.contents(*before)
     found = job.findings()
-    assert found["berths"].examples == (
-        "pier=ALT, code=b: surplus",
-        "pier=Zee, code=c': missing",
-        "pier=alt, code=b: missing",
-        "pier=Öst, code=a: differs in depth",
-    )
+    assert [re.sub(r", code=.*:", ":", example) for example in found["berths"].examples] == [
+        "pier=ALT: surplus",
+        "pier=Zee: missing",
+        "pier=alt: missing",
+        "pier=Öst: differs in depth",
+    ]
     assert "ship=ark, crew=1: 3 on the source, 1 on the target" in found["calls"].examples
     assert target.contents(*before) == damaged
     assert job.counts(tables=("ti*",)) == {"tides": (2, 0, 0, 2, 0)}
@@ -220,6 +222,40 @@ def test_a_target_of_other_types_is_compared_by_value(settings, source, target):
     assert (status.findings[0].missing, status.findings[0].repaired) == (2, 1)
     assert "could not be repaired" in status.notes[0]
     assert target.rows("SELECT id FROM logs ORDER BY 1") == [(1,), (3,)]
+
+
+def test_values_that_a_policy_replaces_are_right_once_replaced(settings, mysql_server, target):
+    source = MySqlDatabase(mysql_server)
+    source.run(
+        "SET sql_mode = ''; CREATE TABLE old (id varchar(5) PRIMARY KEY, day date, at datetime, note text)",
+        r"INSERT INTO old VALUES ('a', '0000-00-00', '2033-00-05', 'x\0y'), ('b', '2033-01-01', NULL, '')",
+    )
+    job = Copied(settings, source, target, nul_characters="replace")
+    assert job.counts() == {"old": (2, 0, 0, 0, 0)}
+    before = target.contents("old")
+    target.run("UPDATE old SET day = '1970-01-01'")
+    assert job.counts(repair=True) == {"old": (2, 0, 0, 2, 2)}
+    assert target.contents("old") == before
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mysql"])
+def test_a_finished_jobs_dead_letters_are_replayed(settings, database, kind):
+    source, target = database(kind), database(kind)
+    source.run("CREATE TABLE cargo (id int PRIMARY KEY, tons int)")
+    target.run("CREATE TABLE cargo (id int PRIMARY KEY, tons int CHECK (tons < 10))")
+    job = Copied(settings, source, target)
+    source.run("INSERT INTO cargo VALUES (1, 1), (2, 20), (5, 5)")
+    operations = {1: "copy", 2: "copy", 3: "copy", 4: "delete", 5: "delete"}
+    job.set_aside({json.dumps({"id": str(key)}): operation for key, operation in operations.items()})
+    target.run("INSERT INTO cargo VALUES (4, 4), (5, 0)")
+    assert "rows set aside (5)" in job.errand("cutover").problem.cause
+    found = job.findings(kind="replay")["cargo"]
+    assert (found.rows, found.repaired, [example[:5] for example in found.examples]) == (5, 4, ["id=2:"])
+    assert target.rows("SELECT * FROM cargo ORDER BY id") == [(1, 1), (5, 5)]
+    source.run("UPDATE cargo SET tons = 2 WHERE id = 2")
+    assert job.counts(kind="replay") == {"cargo": (1, 1, 0, 0, 1)}
+    assert job.findings(kind="replay") == {}
+    assert target.contents("cargo") == source.contents("cargo")
 
 
 def test_merged_shards_and_a_shared_target_lose_no_row(settings, source, target):

@@ -75,6 +75,19 @@ def test_the_command_reports_and_repairs_tables_with_and_without_a_key(lab):
 
 
 @slow
+def test_a_row_that_is_marked_as_deleted_counts_as_absent(lab):
+    lab.source.run("CREATE TABLE cargo (id int PRIMARY KEY); INSERT INTO cargo VALUES (1), (2), (3)")
+    marks = {"plugin_name": "ChangeColumns", "soft_delete": "gone", "operation": "op", "commit_time": "at"}
+    lab.client.submit(lab.job() | {"transform": [marks]}, lab.name)
+    lab.settle()
+    lab.source.run("DELETE FROM cargo WHERE id < 3")
+    assert verified(lab) == {"cargo": RIGHT}
+    lab.target.run("UPDATE cargo SET gone = NOT gone WHERE id > 1")
+    assert verified(lab, repair=True) == {"cargo": (1, 1, 0, 2)}
+    assert lab.target.rows("SELECT id, gone FROM cargo ORDER BY id") == [(1, True), (2, True), (3, False)]
+
+
+@slow
 def test_changes_of_schema_raise_no_alarm(lab):
     lab.source.run("CREATE TABLE cargo (id int PRIMARY KEY, c0 int, tons numeric(9,3))")
     lab.source.run("INSERT INTO cargo SELECT n, n, n / 7.0 FROM generate_series(1, 50000) n")
@@ -110,6 +123,7 @@ def test_dead_letters_are_replayed_as_the_source_has_them_now(lab_for, kind):
     lab.start(env={"bad-rows": "set_aside"})
     lab.source.run("INSERT INTO cargo VALUES (3, 30), (4, 40)", "UPDATE cargo SET tons = 500 WHERE id = 1")
     lab.source.run("DELETE FROM cargo WHERE id = 4", "UPDATE cargo SET tons = 31 WHERE id = 3")
+    lab.source.run("INSERT INTO cargo VALUES (5, 5)", "UPDATE cargo SET id = 6, tons = 60 WHERE id = 5")
     lab.settle()
     assert "rows set aside" in outcome(lab, lab.client.cutover(lab.name)).problem.cause
 
@@ -117,7 +131,7 @@ def test_dead_letters_are_replayed_as_the_source_has_them_now(lab_for, kind):
     output = lab.cli("replay", lab.name, code=1)
     assert "id=1: " in output
     assert "1 row is still set aside" in output
-    assert plain_rows(lab.target, "cargo") == {"cargo": [(1, 1), (2, 20), (3, 31)]}
+    assert plain_rows(lab.target, "cargo") == {"cargo": [(1, 1), (2, 20), (3, 31), (6, 60)]}
     lab.target.run("ALTER TABLE cargo DROP CONSTRAINT most")
     assert outcome(lab, lab.client.replay(lab.name)).succeeded
     lab.until(lambda status: status.tables[0].set_aside == 0)

@@ -33,10 +33,11 @@ async def cut_over(scene: Scene) -> None:
 
 
 async def _refuse_gaps(scene: Scene) -> None:
-    counts = await letter_counts(scene)
-    for place in scene.places():
-        if problem := scene.why_paused(place):
-            raise NeedsOperator(f"There is no cutover while {place.label} is paused. {problem.cause}", problem.fix)
+    counts, places = await letter_counts(scene), scene.places()
+    for problem in [*(finding.problem for finding in scene.unfollowed()), *map(scene.why_paused, places)]:
+        if problem:
+            raise NeedsOperator(f"There is no cutover while a table is paused. {problem.cause}", problem.fix)
+    for place in places:
         if count := counts.get(place.key):
             raise NeedsOperator(
                 f"There is no cutover while {place.label} has rows set aside ({count:,}).",

@@ -14,7 +14,7 @@ from seaway.changes.batch import ChangeBatch
 from seaway.connectors.protocols import LogSource, Writer
 from seaway.jobs.patterns import select_tables
 from seaway.model.base import Problem
-from seaway.model.plans import Errand
+from seaway.model.plans import Errand, ErrandKind
 from seaway.model.progress import Phase
 from seaway.model.public import ErrandStatus, Finding
 from seaway.model.tables import TableSchema
@@ -55,7 +55,7 @@ class Scene:
     def __init__(self, worker: Worker, errand: Errand, binding: Binding, stream: Stream | None) -> None:
         self.worker, self.errand, self.stream, self._binding = worker, errand, stream, binding
         self.epoch = stream.writer.epoch if stream else -errand.number
-        self.following = Following(stream.drain, stream.source.horizon) if stream else None
+        self.following = Following(stream.reach_present, stream.source.horizon) if stream else None
         self.findings: dict[tuple[int, str], Finding] = {}
         self.notes: list[str] = []
         if _put_right.get(binding.plan.id, (None,))[0] != errand.number:
@@ -68,15 +68,19 @@ class Scene:
 
     def places(self) -> list[Place]:
         """Those that the errand names. Shards that share a target go together."""
-        binding = self.binding
-        origins = [entry.table for entry in binding.plan.tables]
-        chosen = {table.id for table in select_tables(origins, self.errand.tables, strict=False)}
+        binding, chosen = self.binding, self._chosen()
         return [
             Place(binding, sink, target)
             for sink, targets in enumerate(binding.targets)
             for target in targets.values()
             if any(flow.origin.id in chosen for flow in target.flows)
         ]
+
+    def unfollowed(self) -> list[Finding]:
+        """Tables that were found while the job ran, and have no target."""
+        chosen = self._chosen()
+        entries = [entry for entry in self.binding.plan.tables if entry.problem and entry.table.id in chosen]
+        return [Finding(table=entry.table.full_name, problem=entry.problem) for entry in entries]
 
     def writer(self, place: Place) -> Writer:
         return place.binding.writer(place.sink, self.epoch)
@@ -99,11 +103,16 @@ class Scene:
 
     def finish(self, problem: Problem | None) -> ErrandStatus:
         _put_right.pop(self._binding.plan.id, None)
-        findings = sorted(self.findings.values(), key=lambda finding: finding.table)
+        unfollowed = [] if self.errand.kind is ErrandKind.REPLAY else self.unfollowed()
+        findings = sorted([*self.findings.values(), *unfollowed], key=lambda finding: finding.table)
         notes, errand = tuple(dict.fromkeys(self.notes)), self.errand
         return ErrandStatus(
             number=errand.number, kind=errand.kind, done=True, findings=tuple(findings), notes=notes, problem=problem
         )
+
+    def _chosen(self) -> set[str]:
+        origins = [entry.table for entry in self.binding.plan.tables]
+        return {table.id for table in select_tables(origins, self.errand.tables, strict=False)}
 
 
 def source_has_changed(place: Place) -> bool:

@@ -15,6 +15,7 @@ from seaway.verify.pair import Pair
 from seaway.verify.rechecking import Verdict, recheck
 from seaway.verify.scanning import Part, Scan, parts
 from seaway_worker.errands.scene import Place, Scene, source_has_changed
+from seaway_worker.standing import FOLLOWING
 
 
 class TableCheck:
@@ -76,10 +77,9 @@ class TableCheck:
         if not scene.errand.repair:
             return
         if scene.stream and not pair.rules.keyed:  # The log could not be replayed over rows without a key.
+            if pair.rules.shared:
+                scene.notes.append(f"{self.place.label} has no key and shares its target, so it is not repaired.")
             self.wants_new_copy = not pair.rules.shared
-            scene.notes += [f"{self.place.label} has no key and shares its target, so it is not repaired."] * (
-                pair.rules.shared
-            )
             return
         may_delete = not pair.rules.shared and not (pair.soft_delete and scene.stream is None)
         if refusal := await repair(pair, verdict, scene.mender(self.place, pair), may_delete):
@@ -107,12 +107,13 @@ class TableCheck:
         scene, place = self._scene, self.place
         now = scene.binding.targets[place.sink].get(place.target.table.id)
         is_same = now is not None and now.table == place.target.table and self._copy == self._copy_in(scene, place)
-        return not is_same or scene.why_paused(place) is not None
+        return not is_same or (scene.stream is not None and self._copy is None)
 
     def _add(self, **counts: int) -> None:
         self.finding = self.finding.but(**{name: getattr(self.finding, name) + n for name, n in counts.items()})
 
     @staticmethod
     def _copy_in(scene: Scene, place: Place) -> str | None:
+        """Names the copy that the log is being applied to."""
         state = scene.stream.states.get(place.target.table.id) if scene.stream else None
-        return state.load_id if state else None
+        return state.load_id if state and state.phase in FOLLOWING else None

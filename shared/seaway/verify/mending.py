@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from seaway.changes.arrays import Indices
+from seaway.changes.arrays import Indices, take
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.errors import BadValue
 from seaway.verify.entries import Entries, Tally
@@ -28,13 +27,14 @@ class Mender:
     write: Callable[[ChangeBatch, Sequence[int]], Awaitable[None]]  # With the dead letters to remove.
 
 
-def changes_of(op: Op, columns: dict[str, Any]) -> ChangeBatch:
-    """Inserts, which may meet their keys, or deletes."""
-    count = len(next(iter(columns.values())))
-    zeros, nulls = np.zeros(count, np.int64), {name: pa.nulls(count, values.type) for name, values in columns.items()}
-    before, after = (columns, nulls) if op is Op.DELETE else (nulls, columns)
-    now_us = np.full(count, time.time_ns() // 1000)
-    return ChangeBatch(np.full(count, op, np.uint8), zeros, np.arange(count), zeros, now_us, before, after, {})
+def changes_of(columns: dict[str, Any], deletes: int) -> ChangeBatch:
+    """Deletes the first so many rows, and inserts the others, which may meet their keys."""
+    rows = np.arange(len(next(iter(columns.values()))))
+    before, after = (
+        {n: take(v, rows, valid) for n, v in columns.items()} for valid in (rows < deletes, rows >= deletes)
+    )
+    ops, zeros = np.where(rows < deletes, Op.DELETE, Op.INSERT).astype(np.uint8), np.zeros_like(rows)
+    return ChangeBatch(ops, zeros, rows, zeros, zeros + time.time_ns() // 1000, before, after, {})
 
 
 async def repair(pair: Pair, verdict: Verdict, mender: Mender, may_delete: bool) -> BadValue | None:
@@ -72,7 +72,7 @@ def _changes(pair: Pair, verdict: Verdict, identities: Hashes, op: Op) -> list[C
             values = seen.rows(rows).values
             if op is Op.DELETE:
                 values = {name: pair.spellings[name].as_given(column) for name, column in values.items()}
-            batches.append(changes_of(op, values))
+            batches.append(changes_of(values, deletes=len(rows) * (op is Op.DELETE)))
     return batches
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from seaway.changes.batch import ChangeBatch, Op
+from seaway.changes.batch import ChangeBatch
 from seaway.connectors.protocols import DeadLetter
 from seaway.errors import BadValue
 from seaway.planner.flows import Flow
@@ -51,12 +51,16 @@ def _present(flow: Flow, side: Side, letters: list[DeadLetter]) -> ChangeBatch:
     key = flow.origin.key
     keys = sorted({tuple(str(values[name]) for name in key) for values in map(_key_of, letters)})
     found = [through(flow, batch).columns for batch in side.read(flow.selection, Among(key, keys))]
+    names, matched_by = [column.name for column in flow.table.carried], flow.table.key
     # As text, because a column may be typed in one batch and not in the next.
-    columns = {
-        column.name: pa.concat_arrays([pa.nulls(0, pa.string()), *(as_text(rows[column.name]) for rows in found)])
-        for column in flow.table.carried
-    }
-    return changes_of(Op.INSERT, columns)
+    rows = {n: pa.concat_arrays([pa.nulls(0, pa.string()), *(as_text(each[n]) for each in found)]) for n in names}
+    # A delete or a change of key that was refused has left its old row behind.
+    olds = (json.loads(letter.row) for letter in letters if letter.operation == "delete")
+    gone = {tuple(old.get(flow.slots[name]) for name in matched_by) for old in olds}
+    gone -= set(zip(*(rows[name].to_pylist() for name in matched_by), strict=True))
+    old_keys = [dict(zip(matched_by, values, strict=True)) for values in gone if None not in values]
+    olds_first = {n: pa.concat_arrays([pa.array([k.get(n) for k in old_keys], pa.string()), rows[n]]) for n in names}
+    return changes_of(olds_first, deletes=len(old_keys))
 
 
 def _key_of(letter: DeadLetter) -> dict[str, str | None]:
