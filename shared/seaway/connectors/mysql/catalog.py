@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["DIALECT", "describe", "described", "difference", "is_own", "make_column", "make_table", "table_id"]
 
 SYSTEM_DATABASES = ("mysql", "information_schema", "performance_schema", "sys", "_seaway")
+_STORED = ("BASE TABLE", "SYSTEM VERSIONED")
 _ATTEMPTS = 5
 _SKIPPED_FOR_DDL = 1684
 _CONSTANT = re.compile(r"(?s)'((?:[^'\\]|''|\\.)*)'|-?[\d.]+(?:e[-+]?\d+)?|[bx]'\w*'")
@@ -63,7 +64,7 @@ def server_mark(connection: Connection) -> str:
 
 def _describe(connection: Connection, ids: Sequence[tuple[str, str]], databases: Sequence[str]) -> list[TableSchema]:
     statements = _statements(connection.is_mariadb, sorted({i[0] for i in ids}) or databases, [i[1] for i in ids])
-    wanted = set(ids)
+    wanted, odd_before = set(ids), set[tuple[str, str]]()
     for _ in range(_ATTEMPTS):
         results = connection.results("; ".join(f"{statement}; SHOW WARNINGS" for statement in statements))
         # MariaDB leaves out a table that it could not open just then, which must not pass for a dropped one.
@@ -71,9 +72,11 @@ def _describe(connection: Connection, ids: Sequence[tuple[str, str]], databases:
         if any(code == _SKIPPED_FOR_DDL or isinstance(connection.failure(code, t), Transient) for code, t in warnings):
             continue
         tables, columns, *others = (_by_table(rows, wanted) for rows in results[::2])
-        if columns.keys() <= tables.keys() and all(key in columns for key, rows in tables.items() if rows[0][1]):
-            stored = sorted(key for key in columns if tables[key][0][0] in ("BASE TABLE", "SYSTEM VERSIONED"))
+        odd = tables.keys() ^ columns.keys()  # Being renamed, unless it lasts: the user may read none of its columns.
+        if odd <= odd_before:
+            stored = sorted(key for key in columns.keys() - odd if tables[key][0][0] in _STORED)
             return [_table(Gaps(connection, *k), tables[k][0], columns[k], *(o[k] for o in others)) for k in stored]
+        odd_before = odd
     raise Transient("Tables were being altered each time that they were looked up.")
 
 

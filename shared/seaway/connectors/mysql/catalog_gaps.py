@@ -1,6 +1,7 @@
 """Asks a table itself for what information_schema gets wrong.
 
 That shows a character of four bytes as `?`, cuts binary defaults short, and rounds those of a FLOAT.
+MySQL also shows a TIMESTAMP's default in the zone of the session that has set it.
 """
 
 from __future__ import annotations
@@ -69,7 +70,7 @@ class Gaps:
             return str(int(shown[2:-1] or "0", 2))
         if base == "float" and float(shown):
             value = f"CAST({value} AS DOUBLE)"
-        elif base not in BINARIES and "?" not in shown:
+        elif base not in BINARIES and "?" not in shown and (base, self.flavour) != ("timestamp", "mysql"):
             return shown
         if self.flavour == "mariadb":
             one_row = f"(SELECT {sql.name(column)} FROM {self._table} LIMIT 1) few RIGHT JOIN (SELECT 1) one ON TRUE"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -25,8 +24,7 @@ if TYPE_CHECKING:
     from seaway.changes.batch import ChangeBatch
     from seaway.connectors.mysql.connection import Connection
 
-# Stands in a position that a job names for whichever server is read.
-_ANY_SERVER = "-"
+_HORIZON_TIMEOUT_S = 20
 _KEYS_PER_QUERY = 500
 
 
@@ -48,7 +46,7 @@ class MySqlCdcSource(TableReader):
         )
         self.copies_first = options.startup_mode == "initial"
         self.starts_earlier = options.startup_mode in ("earliest", "specific")
-        stop = str(Position(options.stop_file, options.stop_offset or 0, _ANY_SERVER))
+        stop = str(Position(options.stop_file, options.stop_offset or 0, positions.ANY_SERVER))
         self.stops_at = {"never": None, "latest": "", "specific": stop}[options.stop_mode]
 
     def select(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
@@ -102,11 +100,11 @@ class MySqlCdcSource(TableReader):
         return set()
 
     def horizon(self) -> str:
-        with self._server.borrow() as connection:
+        with self._server.borrow() as connection, connection.deadline(_HORIZON_TIMEOUT_S):
             return positions.present(connection)
 
     def has_reached(self, position: str, horizon: str) -> bool:
-        return positions.has_reached(_on_server_of(position, horizon), _on_server_of(horizon, position))
+        return positions.has_reached(position, horizon)
 
     def decode(
         self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
@@ -138,10 +136,3 @@ def _has_key(table: TableSchema, key: Sequence[str | None]) -> str:
         f"{sql.name(name)} <=> {'NULL' if text is None else cells.comparable(table.column(name), text)}"
         for name, text in zip(table.key, key, strict=True)
     )
-
-
-def _on_server_of(position: str, other: str) -> str:
-    parsed = Position.parse(position)
-    if parsed.server != _ANY_SERVER:
-        return position
-    return str(dataclasses.replace(parsed, server=Position.parse(other).server))

@@ -13,6 +13,7 @@ from seaway.changes.arrays import take, text_between
 from seaway.connectors.mysql.connection import Connection
 
 BLOCK_BYTES = 2 << 20
+_READ_BYTES = 1 << 16
 _LULL_MS = 20
 _HEADER = 4
 _FULL_PACKET = 0xFFFFFF  # The next one continues it.
@@ -85,12 +86,14 @@ class _Wire:
 
     def _read_into(self, room: memoryview) -> int:
         try:
-            count: int = self._connection.raw._rfile.readinto1(room)
+            # With bytes in its buffer, `readinto1` would still wait for more.
+            arrived = self._connection.raw._rfile.read1(min(len(room), _READ_BYTES))
         except OSError as error:
             raise self._connection.failure(0, str(error)) from None
-        if not count:
+        if not arrived:
             raise self._connection.failure(0, "it was closed in the middle of a result")
-        return count
+        room[: len(arrived)] = arrived
+        return len(arrived)
 
 
 def _rows_in(data: Bytes) -> tuple[Places, int]:

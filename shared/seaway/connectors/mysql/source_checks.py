@@ -21,7 +21,7 @@ _SHORTEST_EXPIRY_S = 3600
 _ADVISED_EXPIRY_S = 7 * 86400
 _VARIABLES = (
     *("log_bin", "binlog_format", "binlog_row_image", "log_slave_updates", "log_replica_updates", "wsrep_on"),
-    *("binlog_expire_logs_seconds", "binlog_expire_logs_auto_purge"),
+    *("binlog_expire_logs_seconds", "binlog_expire_logs_auto_purge", "lower_case_table_names"),
 )
 _MAY_READ_LOG = re.compile(r"GRANT (.*, )?(ALL PRIVILEGES|REPLICATION (SLAVE|REPLICA))(, .*)? ON \*\.\* TO ")
 
@@ -67,6 +67,11 @@ def check_followable(connection: Connection, tables: Sequence[TableSchema], acce
             f"Point the job at the primary. Or add `{option} = ON` under [mysqld] in its option file, and restart it.",
         )
     _check_tables(tables)
+    if settings["lower_case_table_names"] == "2" and (found := [t for t in tables if t.path != t.path.lower()]):
+        raise BadInput(
+            f"With lower_case_table_names = 2, the log spells {_listed(found)} differently from the catalog.",
+            "Give them names in lower case, or leave them out of the job.",
+        )
     if not accepts_cascades:
         _check_cascades(tables)
 

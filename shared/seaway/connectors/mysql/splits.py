@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from seaway.connectors.mysql import cells, sql
-from seaway.connectors.mysql.column_kinds import INTEGERS, LABELLED, TEXTS, base_type, text_form
+from seaway.connectors.mysql.column_kinds import INTEGERS, TEXTS, base_type, text_form
 from seaway.connectors.mysql.table_kinds import key_index, parts_of
 from seaway.model.base import Record
 from seaway.model.progress import Split
@@ -45,7 +45,8 @@ def whole_split(table: TableSchema, exact: bool) -> Split:
 def key_ranges(connection: Connection, table: TableSchema, split_rows: int | None) -> list[Split]:
     """The first and the last are open, so no row falls outside."""
     index = key_index(table)
-    if index is None or index.details:  # An index on a prefix has no order of whole keys.
+    # An index on a prefix has no order of whole keys, and one on a SET serves no range.
+    if index is None or index.details or any(base_type(table.column(c).native_type) == "set" for c in table.key):
         return [whole_split(table, exact=False)]
     order = _Order([(table.column(part.column), part.descending) for part in parts_of(index)])
     sampled, row_bytes = _sample(connection, table)
@@ -95,7 +96,7 @@ def _compared(column: Column, is_greater: bool, value: str) -> str:
 
 def _bound_cell(column: Column) -> str:
     base = base_type(column.native_type)
-    if base in LABELLED:  # They are in the order of their numbers.
+    if base == "enum":  # It is in the order of its numbers.
         return f"CAST({sql.name(column.name)} AS UNSIGNED)"
     return f"HEX({sql.name(column.name)})" if base in TEXTS and column.collation else cells.selected(column)
 
@@ -134,7 +135,7 @@ def _counted_cuts(connection: Connection, source: str, order: _Order, step: int)
     while len(cuts) < _MAX_SPLITS:
         where = sql.where(order.beyond(key, True) for key in cuts[-1:])
         row = connection.row(f"SELECT {order.cells()} FROM {source}{where} ORDER BY {order.clause} LIMIT {step}, 1")
-        if row is None:
+        if row is None or order.key_of(row) in cuts[-1:]:
             break
         cuts.append(order.key_of(row))
     return cuts
