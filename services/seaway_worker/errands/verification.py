@@ -31,9 +31,9 @@ async def verify_tables(scene: Scene) -> None:
         settled |= {check.place.key for check in checks if not check.is_void and check not in recopied}
         if settled.issuperset(places):
             return
-        for check in recopied:
-            assert scene.stream
-            await scene.stream.copy_again(check.place.target)
+        if recopied and (stream := scene.stream):
+            async with stream.held():  # All at once, because the first new copy starts the errand over.
+                await stream.store({c.place.key[1]: stream.states[c.place.key[1]].stale() for c in recopied})
         await _await_schemas(scene, [check.place.key for check in checks if check.is_void])
 
 

@@ -48,9 +48,9 @@ class Tally:
 
     @classmethod
     def of(cls, entries: Entries, identities: Hashes) -> Self:
-        places = np.searchsorted(identities, (entries := entries.among(identities)).identities)
-        sums = np.zeros(len(identities), np.uint64)
-        np.add.at(sums, places, entries.hashes)
+        chosen = is_among(entries.identities, identities)
+        places, sums = np.searchsorted(identities, entries.identities[chosen]), np.zeros(len(identities), np.uint64)
+        np.add.at(sums, places, entries.hashes[chosen])
         return cls(np.bincount(places, minlength=len(identities)), sums)
 
     def equals(self, other: Self) -> Mask:

@@ -29,8 +29,11 @@ def _pages(pair: Pair, wanted: Entries) -> Iterator[tuple[Hashes, Scope]]:
     if len(identities) > PAGE_KEYS and not pair.is_indexed:
         yield identities, None
         return
+    wanted = wanted.rows(np.argsort(wanted.identities))
     for start in range(0, len(identities), PAGE_KEYS):
-        probes = wanted.among(page := identities[start : start + PAGE_KEYS]).probes
+        page = identities[start : start + PAGE_KEYS]
+        first, end = np.searchsorted(wanted.identities, page[0]), np.searchsorted(wanted.identities, page[-1], "right")
+        probes = wanted.rows(np.arange(first, end)).probes
         values = set(zip(*(column.to_pylist() for column in probes.values()), strict=True))
         if not values or any(None in row for row in values):
             yield page, None
