@@ -14,6 +14,7 @@ from seaway.model.progress import Phase, Split
 from tests.connectors.mysql_sinks import KEPT, Stream, change_batch, described
 from tests.support.mysql import MySqlDatabase
 
+DEFAULT_COLLATION = " CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_ai_ci"  # MySQL shows it where a statement named it.
 SEATS = "id int PRIMARY KEY, code int UNIQUE, note text"
 
 
@@ -44,7 +45,7 @@ def rows(db, table="t"):
 
 
 def shape(db, table="t"):
-    lines = db.rows(f"SHOW CREATE TABLE {table}")[0][1].splitlines()
+    lines = db.rows(f"SHOW CREATE TABLE {table}")[0][1].replace(DEFAULT_COLLATION, "").splitlines()
     is_index = lambda line: "KEY " in line  # noqa: E731
     return [line.rstrip(",") for line in lines if not is_index(line)], {x.rstrip(",") for x in lines if is_index(x)}
 

@@ -30,9 +30,10 @@ class Layout:
 
     def create(self, name: TargetName) -> str:
         """Other indexes are added after the load, which is faster than maintaining them during it."""
-        parts = [*map(self.definition, self.table.columns), *(index.definition for index in self.first)]
         collation = details_of(self.table).get("collation") if any(map(is_native, self.table.columns)) else None
         collation = collation if collation in self._flavour.collations else self._flavour.exact_collation
+        parts = [self.definition(column, collation) for column in self.table.columns]
+        parts += [index.definition for index in self.first]
         comment = f" COMMENT {_comment(self.table.comment)}" if self.table.comment else ""
         return f"CREATE TABLE {name.quoted} ({', '.join(parts)}) ENGINE = InnoDB COLLATE {collation}{comment}"
 
@@ -58,13 +59,13 @@ class Layout:
         place = self.table.columns.index(column)
         return f"AFTER {sql.name(self.table.columns[place - 1].name)}" if place else "FIRST"
 
-    def definition(self, column: Column) -> str:
-        return f"{sql.name(column.name)} {self.attributes(column)}"
+    def definition(self, column: Column, table_collation: str = "") -> str:
+        return f"{sql.name(column.name)} {self.attributes(column, table_collation)}"
 
-    def attributes(self, column: Column) -> str:
+    def attributes(self, column: Column, table_collation: str = "") -> str:
         made, is_mariadb = self.columns[column.name], self._flavour.is_mariadb
         details = details_of(column) if is_native(column) else {}
-        words = [typed_as(made)]
+        words = [made.full_type if made.collation == table_collation else typed_as(made)]
         if column.expression is not None:
             words.append(
                 f"GENERATED ALWAYS AS ({column.expression}) {'STORED' if details.get('stored') else 'VIRTUAL'}"

@@ -38,8 +38,8 @@ _PARTS = {
         epoch bigint NOT NULL, place longtext, place_id char(16), last_write bigint NOT NULL DEFAULT 0,
         released boolean NOT NULL DEFAULT false, statements_run longtext""",
 }
-_SETTINGS = """unique_checks = 1, sql_notes = 1, max_error_count = 1024
-    /*!80002 , explicit_defaults_for_timestamp = 1, range_optimizer_max_mem_size = 0 */
+_SETTINGS = """unique_checks = 1, sql_notes = 1
+    /*!80002 , range_optimizer_max_mem_size = 0 */
     /*M!100609 , explicit_defaults_for_timestamp = 1, in_predicate_conversion_threshold = 0 */"""
 
 
