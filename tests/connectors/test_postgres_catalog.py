@@ -19,7 +19,8 @@ def test_types_defaults_and_indexes_are_described(postgres_server, settings):
             knot knot DEFAULT 'reef', sails sail[], drafts draft_multirange, name text COLLATE "C" DEFAULT 'o''',
             crew int DEFAULT crew(), CONSTRAINT late UNIQUE (hull) DEFERRABLE);
         CREATE INDEX "a USING b" ON boats(knot DESC, crew); CREATE UNIQUE INDEX wide ON boats(crew) INCLUDE (knot);
-        CREATE UNIQUE INDEX low ON boats(lower(name)) WHERE id > 3; CREATE INDEX near ON boats USING gin(name gin_trgm_ops)"""
+        CREATE UNIQUE INDEX low ON boats(lower(name)) WHERE id > 3;
+        CREATE INDEX near ON boats USING gin(name gin_trgm_ops)"""
     )
     [boats] = source_on(database, settings).tables()
     details = {column.name: ColumnDetails.of(column.details) for column in boats.columns}
@@ -68,11 +69,12 @@ def test_types_defaults_and_indexes_are_described(postgres_server, settings):
 def test_a_conversion_that_counts_as_lossless_keeps_the_text_of_extreme_values(postgres_server):
     samples = {
         "smallint": "-32768", "integer": "-2147483648", "bigint": "-9223372036854775808", "oid": "4294967295",
-        "numeric(5,0)": "99999", "numeric(10,0)": "9999999999", "numeric(7,2)": "99999.99", "numeric(9,2)": "1234567.10",
-        "numeric(8,3)": "99999.999", "numeric(2,-3)": "99000", "numeric": "1e30", "real": "0.1", "boolean": "t",
-        "varchar(3)": "ab ", "varchar(5)": "abcd ", "char(4)": "a", "varchar": "abcdefgh ", "text": "abcdefgh ",
-        "timestamp(2)": "2031-01-01 00:00:00.99", "timestamp": "2031-01-01 00:00:00.999999", "timestamptz": "2031-01-01",
-        "varbit(2)": "11", "varbit(4)": "1111", "uuid": "00000000-0000-0000-0000-00000000000a",
+        "numeric(5,0)": "99999", "numeric(10,0)": "9999999999", "numeric(7,2)": "99999.99",
+        "numeric(9,2)": "1234567.10", "numeric(8,3)": "99999.999", "numeric(2,-3)": "99000", "numeric": "1e30",
+        "real": "0.1", "boolean": "t", "varchar(3)": "ab ", "varchar(5)": "abcd ", "char(4)": "a",
+        "varchar": "abcdefgh ", "text": "abcdefgh ", "timestamp(2)": "2031-01-01 00:00:00.99",
+        "timestamp": "2031-01-01 00:00:00.999999", "timestamptz": "2031-01-01", "varbit(2)": "11",
+        "varbit(4)": "1111", "uuid": "00000000-0000-0000-0000-00000000000a",
     }  # fmt: skip
     with Database(postgres_server).session() as cursor:
         cursor.execute("SELECT t, to_regtype(t)::oid || ':' || to_regtypemod(t) FROM unnest(%s) t", [list(samples)])

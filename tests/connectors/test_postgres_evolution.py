@@ -30,57 +30,108 @@ def alter(*actions):
     return [action if action == TOUCH else f"ALTER TABLE jars {action}" for action in actions]
 
 
-# Each has its transactions, and whether it takes a new copy without the trigger and with it.
-CASES = {
-    "old rows keep the first default": (alter("ADD g int DEFAULT 41", "ALTER g SET DEFAULT 77", TOUCH), False, False),
-    "added without a row": (alter("ADD g int[] DEFAULT '{4,NULL}'", "ADD at timestamptz DEFAULT now()"), False, False),
-    "added twice": (alter("ADD g int", TOUCH, "ADD h text NOT NULL DEFAULT ''", TOUCH), False, False),
-    "filled, then required": ([*alter("ADD g int", TOUCH), "UPDATE jars SET g = 1", *alter("ALTER g SET NOT NULL")], False, False),
-    "generated": (alter("ADD g int GENERATED ALWAYS AS (ml * 2) STORED", TOUCH, "ADD h int GENERATED ALWAYS AS (id)", TOUCH), False, False),
-    "volatile default": (alter("ADD g float8 DEFAULT random()", TOUCH), True, True),
-    "identity": (alter("ADD g int GENERATED ALWAYS AS IDENTITY"), True, True),
-    "default lost in a rewrite": ([*alter("ADD g int DEFAULT 41", "ALTER g DROP DEFAULT"), "VACUUM FULL jars"], True, True),
-    "renamed twice": (alter("RENAME note TO memo", TOUCH, 'RENAME memo TO "a ""b"".c"', TOUCH), False, False),
-    "swapped": (alter("RENAME ml TO x", "RENAME note TO ml", "RENAME x TO note", TOUCH), False, False),
-    "dropped twice": (alter("DROP ml", TOUCH, "DROP note", TOUCH), False, False),
-    "dropped, another added": (alter("DROP note", "ADD g int DEFAULT 3", TOUCH), False, False),
-    "dropped and added": (alter("DROP note", "ADD note varchar(9) DEFAULT 'new'", TOUCH), True, False),
-    "dropped and added at once": (alter("DROP note, ADD note varchar(9)", TOUCH), True, False),
-    "renamed, dropped, added": (alter("RENAME note TO memo", TOUCH, "DROP memo", "ADD memo varchar(9)"), True, False),
-    "dropped, added, renamed": (
-        [*alter("DROP note", "ADD note varchar(9)"), "UPDATE jars SET note = id", *alter("RENAME note TO memo")], True, False),
-    "came and went": (alter("ADD g int DEFAULT 1", TOUCH, "DROP g", "ADD g int DEFAULT 2"), True, False),
-    "came and went unseen": (alter("ADD g int", "DROP g", TOUCH), False, False),
-    "widened": (alter("ALTER note TYPE varchar(20)", "ALTER note TYPE text", TOUCH), False, False),
-    "converted": (alter("ALTER id TYPE bigint, ALTER ml TYPE numeric", TOUCH), True, False),
-    "converted by a function": (["DO $$BEGIN EXECUTE 'ALTER TABLE jars ALTER ml TYPE bigint US' || 'ING -ml'; END$$"], True, True),
-    "converted with loss": (alter("ALTER ml TYPE real", TOUCH), True, True),
-    "computed": (alter("ALTER ml TYPE int USING ml + 1", TOUCH), True, True),
-    "computed where it was added": (["ALTER TABLE jars ADD g int; UPDATE jars SET g = 1; ALTER TABLE jars ALTER g TYPE int USING -g"], True, True),
-    "computed unseen, then converted": (
-        ["BEGIN ISOLATION LEVEL REPEATABLE READ; ALTER TABLE jars ALTER ml TYPE int USING -ml; COMMIT", *alter("ALTER ml TYPE bigint")], True, True),
-    "only moved": (["VACUUM FULL jars", "CLUSTER jars USING jars_pkey", "TRUNCATE jars", "INSERT INTO jars VALUES (7, 7)"], False, False),
-    "null for a while": ([*alter("ALTER ml DROP NOT NULL"), "UPDATE jars SET ml = NULL", "UPDATE jars SET ml = 5", *alter("ALTER ml SET NOT NULL")], False, False),
-    "indexes": (["CREATE UNIQUE INDEX ON jars(lower(note))", "CREATE INDEX ON jars(ml)", *alter("RENAME ml TO cl", TOUCH)], False, False),
-    "table renamed": (["CREATE SCHEMA cellar", *alter("RENAME TO pots"), "DELETE FROM pots WHERE id = 1", "ALTER TABLE pots SET SCHEMA cellar", "DELETE FROM cellar.pots", "ALTER SCHEMA cellar RENAME TO attic", "INSERT INTO attic.pots VALUES (7, 7)"], False, False),
-    "key changed": (alter("DROP CONSTRAINT jars_pkey, ADD PRIMARY KEY (ml)", TOUCH), True, True),
-    "identity changed": (alter("REPLICA IDENTITY FULL", TOUCH), True, True),
-    "labels added": (["ALTER TYPE lid ADD VALUE 'tin' BEFORE 'cork'", "UPDATE jars SET lid = 'tin'", "ALTER TYPE lid ADD VALUE 'NULL'", """UPDATE jars SET lids = '{"NULL",NULL}'"""], False, False),
-    "label renamed": (["ALTER TYPE lid RENAME VALUE 'cork' TO 'wax'", "ALTER TYPE lid ADD VALUE 'cork'"], True, True),
-    "field added": (["ALTER TYPE seal ADD ATTRIBUTE since date", TOUCH], True, True),
-    "within one transaction": (["; ".join([TOUCH, *alter("ADD g int DEFAULT 3", TOUCH, "RENAME note TO memo", TOUCH, "DROP ml", TOUCH)])], False, False),
-    "partition created": ([BORN, "UPDATE readings SET day = 3 WHERE id = 1"], False, False),
-    "partitions altered": (["ALTER TABLE readings ADD unit text DEFAULT 'kWh'", BORN, "UPDATE readings SET day = 3 WHERE id = 1"], False, False),
-    "partitions converted": (["ALTER TABLE readings ALTER value TYPE bigint"], True, False),
-    "empty partition attached": ([WEDNESDAY, ATTACH], False, False),
-    "empty partition attached and written": ([WEDNESDAY, ATTACH, "INSERT INTO readings VALUES (4, 3, 40)"], True, False),
-    "full partition attached": ([f"{WEDNESDAY}; INSERT INTO wednesday VALUES (40, 3, 4); {ATTACH}"], True, True),
-    "partition detached": (["ALTER TABLE readings DETACH PARTITION monday"], True, True),
-    "partition away for a while": (["ALTER TABLE readings DETACH PARTITION monday", "DELETE FROM monday", "ALTER TABLE readings ATTACH PARTITION monday FOR VALUES IN (1)"], True, True),
-    "partition truncated": (["TRUNCATE tuesday"], True, True),
-    "new partition truncated": ([BORN, "INSERT INTO readings VALUES (4, 3, 40)", "TRUNCATE wednesday"], True, True),
-    "partition came and went": ([BORN, "INSERT INTO readings VALUES (4, 3, 40)", "DROP TABLE wednesday"], True, True),
-}  # fmt: skip
+# Each case is a list of transactions.
+NEVER_COPIED = {
+    "old rows keep the first default": alter("ADD g int DEFAULT 41", "ALTER g SET DEFAULT 77", TOUCH),
+    "added without a row": alter("ADD g int[] DEFAULT '{4,NULL}'", "ADD at timestamptz DEFAULT now()"),
+    "added twice": alter("ADD g int", TOUCH, "ADD h text NOT NULL DEFAULT ''", TOUCH),
+    "filled, then required": [*alter("ADD g int", TOUCH), "UPDATE jars SET g = 1", *alter("ALTER g SET NOT NULL")],
+    "generated": alter(
+        "ADD g int GENERATED ALWAYS AS (ml * 2) STORED", TOUCH, "ADD h int GENERATED ALWAYS AS (id)", TOUCH
+    ),
+    "renamed twice": alter("RENAME note TO memo", TOUCH, 'RENAME memo TO "a ""b"".c"', TOUCH),
+    "swapped": alter("RENAME ml TO x", "RENAME note TO ml", "RENAME x TO note", TOUCH),
+    "dropped twice": alter("DROP ml", TOUCH, "DROP note", TOUCH),
+    "dropped, another added": alter("DROP note", "ADD g int DEFAULT 3", TOUCH),
+    "came and went unseen": alter("ADD g int", "DROP g", TOUCH),
+    "widened": alter("ALTER note TYPE varchar(20)", "ALTER note TYPE text", TOUCH),
+    "only moved": [
+        "VACUUM FULL jars",
+        "CLUSTER jars USING jars_pkey",
+        "TRUNCATE jars",
+        "INSERT INTO jars VALUES (7, 7)",
+    ],
+    "null for a while": [
+        *alter("ALTER ml DROP NOT NULL"),
+        "UPDATE jars SET ml = NULL",
+        "UPDATE jars SET ml = 5",
+        *alter("ALTER ml SET NOT NULL"),
+    ],
+    "indexes": [
+        "CREATE UNIQUE INDEX ON jars(lower(note))",
+        "CREATE INDEX ON jars(ml)",
+        *alter("RENAME ml TO cl", TOUCH),
+    ],
+    "table renamed": [
+        "CREATE SCHEMA cellar",
+        *alter("RENAME TO pots"),
+        "DELETE FROM pots WHERE id = 1",
+        "ALTER TABLE pots SET SCHEMA cellar",
+        "DELETE FROM cellar.pots",
+        "ALTER SCHEMA cellar RENAME TO attic",
+        "INSERT INTO attic.pots VALUES (7, 7)",
+    ],
+    "labels added": [
+        "ALTER TYPE lid ADD VALUE 'tin' BEFORE 'cork'",
+        "UPDATE jars SET lid = 'tin'",
+        "ALTER TYPE lid ADD VALUE 'NULL'",
+        """UPDATE jars SET lids = '{"NULL",NULL}'""",
+    ],
+    "within one transaction": [
+        "; ".join([TOUCH, *alter("ADD g int DEFAULT 3", TOUCH, "RENAME note TO memo", TOUCH, "DROP ml", TOUCH)])
+    ],
+    "partition created": [BORN, "UPDATE readings SET day = 3 WHERE id = 1"],
+    "partitions altered": [
+        "ALTER TABLE readings ADD unit text DEFAULT 'kWh'",
+        BORN,
+        "UPDATE readings SET day = 3 WHERE id = 1",
+    ],
+    "empty partition attached": [WEDNESDAY, ATTACH],
+}
+COPIED_WITHOUT_TRIGGER = {
+    "dropped and added": alter("DROP note", "ADD note varchar(9) DEFAULT 'new'", TOUCH),
+    "dropped and added at once": alter("DROP note, ADD note varchar(9)", TOUCH),
+    "renamed, dropped, added": alter("RENAME note TO memo", TOUCH, "DROP memo", "ADD memo varchar(9)"),
+    "dropped, added, renamed": [
+        *alter("DROP note", "ADD note varchar(9)"),
+        "UPDATE jars SET note = id",
+        *alter("RENAME note TO memo"),
+    ],
+    "came and went": alter("ADD g int DEFAULT 1", TOUCH, "DROP g", "ADD g int DEFAULT 2"),
+    "converted": alter("ALTER id TYPE bigint, ALTER ml TYPE numeric", TOUCH),
+    "partitions converted": ["ALTER TABLE readings ALTER value TYPE bigint"],
+    "empty partition attached and written": [WEDNESDAY, ATTACH, "INSERT INTO readings VALUES (4, 3, 40)"],
+}
+ALWAYS_COPIED = {
+    "volatile default": alter("ADD g float8 DEFAULT random()", TOUCH),
+    "identity": alter("ADD g int GENERATED ALWAYS AS IDENTITY"),
+    "default lost in a rewrite": [*alter("ADD g int DEFAULT 41", "ALTER g DROP DEFAULT"), "VACUUM FULL jars"],
+    "converted by a function": ["DO $$BEGIN EXECUTE 'ALTER TABLE jars ALTER ml TYPE bigint US' || 'ING -ml'; END$$"],
+    "converted with loss": alter("ALTER ml TYPE real", TOUCH),
+    "computed": alter("ALTER ml TYPE int USING ml + 1", TOUCH),
+    "computed where it was added": [
+        "ALTER TABLE jars ADD g int; UPDATE jars SET g = 1; ALTER TABLE jars ALTER g TYPE int USING -g"
+    ],
+    "computed unseen, then converted": [
+        "BEGIN ISOLATION LEVEL REPEATABLE READ; ALTER TABLE jars ALTER ml TYPE int USING -ml; COMMIT",
+        *alter("ALTER ml TYPE bigint"),
+    ],
+    "key changed": alter("DROP CONSTRAINT jars_pkey, ADD PRIMARY KEY (ml)", TOUCH),
+    "identity changed": alter("REPLICA IDENTITY FULL", TOUCH),
+    "label renamed": ["ALTER TYPE lid RENAME VALUE 'cork' TO 'wax'", "ALTER TYPE lid ADD VALUE 'cork'"],
+    "field added": ["ALTER TYPE seal ADD ATTRIBUTE since date", TOUCH],
+    "full partition attached": [f"{WEDNESDAY}; INSERT INTO wednesday VALUES (40, 3, 4); {ATTACH}"],
+    "partition detached": ["ALTER TABLE readings DETACH PARTITION monday"],
+    "partition away for a while": [
+        "ALTER TABLE readings DETACH PARTITION monday",
+        "DELETE FROM monday",
+        "ALTER TABLE readings ATTACH PARTITION monday FOR VALUES IN (1)",
+    ],
+    "partition truncated": ["TRUNCATE tuesday"],
+    "new partition truncated": [BORN, "INSERT INTO readings VALUES (4, 3, 40)", "TRUNCATE wednesday"],
+    "partition came and went": [BORN, "INSERT INTO readings VALUES (4, 3, 40)", "DROP TABLE wednesday"],
+}
+CASES = NEVER_COPIED | COPIED_WITHOUT_TRIGGER | ALWAYS_COPIED
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["catalog", "trigger"])
@@ -115,7 +166,7 @@ def outcomes(shared):
             )
             ids[case] = str(cursor.fetchone()[0])
         shared.start()
-        for case, (transactions, *_) in CASES.items():
+        for case, transactions in CASES.items():
             for statements in (f'SET search_path = "{case}"', *transactions):
                 cursor.execute(statements)
     shared.settle()
@@ -125,9 +176,9 @@ def outcomes(shared):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_table_is_copied_again_only_where_the_evidence_leaves_doubt(shared, outcomes, case):
-    _, *reloads = CASES[case]
+    copied = case in ALWAYS_COPIED or (case in COPIED_WITHOUT_TRIGGER and not shared.source.allows_trigger)
     causes = [change.cause for change in outcomes[case] if change.kind is not ALTER]
-    assert bool(causes) == reloads[shared.source.allows_trigger], causes
+    assert bool(causes) == copied, causes
 
 
 def test_a_rewrite_that_forgets_a_default_which_is_already_known_is_no_change(follower):

@@ -16,8 +16,8 @@ TYPES = ("int", "int", "bigint", "text", "text", "varchar(8)", "digit")
 SETUP = """CREATE TYPE digit AS ENUM ('1', '2', '3');
     CREATE TABLE keyed(id int PRIMARY KEY, a int, b text);
     CREATE TABLE whole(id int, a text, b text); ALTER TABLE whole REPLICA IDENTITY FULL;
-    CREATE TABLE parted(id int PRIMARY KEY, a int, b int) PARTITION BY LIST ((id % 4));
-    CREATE TABLE part0 PARTITION OF parted FOR VALUES IN (0)"""
+    CREATE TABLE parted(id int PRIMARY KEY, a int, b int) PARTITION BY RANGE (id);
+    CREATE TABLE part0 PARTITION OF parted FOR VALUES FROM (0) TO (4)"""
 
 
 def random_ddl(rng, table):
@@ -36,15 +36,16 @@ def random_ddl(rng, table):
         f"ALTER {name} {rng.choice(['SET', 'DROP'])} NOT NULL": 2,
     }
     part = rng.randrange(4)
+    bounds = f"FOR VALUES FROM ({4 * part}) TO ({4 * part + 4})"
     statements = {f"ALTER TABLE {table} {action}": weight for action, weight in actions.items()} | {
         f"VACUUM FULL {table}": 0.5,
         f"TRUNCATE {table}": 0.3,
         f"CREATE INDEX ON {table}({name})": 1,
         f"ALTER TYPE digit ADD VALUE '{value}'": 1,
         f"ALTER TYPE digit RENAME VALUE '{value}' TO '{rng.randint(1, 5)}'": 0.3,
-        f"CREATE TABLE part{part} PARTITION OF parted FOR VALUES IN ({part})": 1,
+        f"CREATE TABLE part{part} PARTITION OF parted {bounds}": 1,
         f"ALTER TABLE parted DETACH PARTITION part{part}": 0.2,
-        f"ALTER TABLE parted ATTACH PARTITION part{part} FOR VALUES IN ({part})": 0.5,
+        f"ALTER TABLE parted ATTACH PARTITION part{part} {bounds}": 0.5,
         f"DROP TABLE part{part}": 0.3,
     }
     return rng.choices(list(statements), list(statements.values()))[0]

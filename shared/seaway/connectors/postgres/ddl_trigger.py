@@ -32,7 +32,8 @@ _ALTERED = """WITH RECURSIVE altered(class, id) AS (
         UNION ALL SELECT class, indrelid FROM pg_index WHERE class = 'pg_class'::regclass AND indexrelid = id
         UNION ALL SELECT class, CASE WHEN relispartition THEN inhparent ELSE inhrelid END
         FROM pg_inherits JOIN pg_class ON oid = inhrelid
-        WHERE class = 'pg_class'::regclass AND ((relispartition AND inhrelid = id) OR (NOT relispartition AND inhparent = id))
+        WHERE class = 'pg_class'::regclass
+            AND ((relispartition AND inhrelid = id) OR (NOT relispartition AND inhparent = id))
     ) more
 ) SELECT id FROM altered WHERE class = 'pg_class'::regclass"""
 
@@ -51,7 +52,8 @@ BEGIN
             GET DIAGNOSTICS callers = PG_CONTEXT;
             IF pg_event_trigger_table_rewrite_reason() = {_COLUMN_REWRITE} AND strpos(callers, chr(10)) = 0
                 AND current_query() !~* '\\musing\\M' THEN
-                PERFORM set_config('seaway.converted', (converted_files || jsonb_build_object(oid, relfilenode))::text, true)
+                PERFORM set_config('seaway.converted',
+                    (converted_files || jsonb_build_object(oid, relfilenode))::text, true)
                 FROM pg_class WHERE oid = pg_event_trigger_table_rewrite_oid();
             END IF;
             RETURN;
@@ -100,9 +102,9 @@ def enrol(connection: Connection, publication: str, wanted: bool) -> None:
             )
         if connection.value(f"SELECT EXISTS {_USERS}"):
             _install(connection)
-        elif _has_key(connection):
+        elif _has_key(connection) or connection.value(f"SELECT to_regproc('{_FUNCTION}')"):
             connection.run(
-                f"""DROP FUNCTION IF EXISTS {_FUNCTION}() CASCADE; DROP MATERIALIZED VIEW {_KEY};
+                f"""DROP FUNCTION IF EXISTS {_FUNCTION}() CASCADE; DROP MATERIALIZED VIEW IF EXISTS {_KEY};
                 DO 'BEGIN DROP SCHEMA _seaway; EXCEPTION WHEN dependent_objects_still_exist THEN END'"""
             )
         connection.run("COMMIT")

@@ -149,7 +149,7 @@ def with_nulls_in(known: TableSchema, name: str) -> SchemaChange:
 
 
 def with_new_labels(known: TableSchema, types: UserTypes, transaction: int | None) -> SchemaChange | None:
-    """Given a transaction, only the labels that it can have used: one of several new ones may have had another's name."""
+    """Given a transaction, only the labels that are older: one of several new ones may have had another's name."""
     evidence = Evidence.of(known.details)
     if cause := retyped(known, types.stamps(*evidence.types)):
         return SchemaChange.reload(cause)
