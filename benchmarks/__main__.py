@@ -11,6 +11,7 @@ from benchmarks import (
     mysql_backlog,
     mysql_copy,
     parquet_and_postgres,
+    read_limit,
     tiny_job,
     verifying,
 )
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "mysql-backlog": mysql_backlog.measure,
     "binlog": binlog_decoding.measure,
     "verify": verifying.measure,
+    "limit": read_limit.measure,
     "tiny": tiny_job.measure,
 }
 

@@ -22,7 +22,7 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
             _refuse_if_ending(job, command)
             pairs = updating.paired(job, definition.pipelines(job.id, command.name, cluster_id, settings))
             given = {pipeline.plan.id: plan for pipeline, plan in pairs if pipeline}
-            job = job.but(definition=job.definition and command.job)
+            job = job.but(definition=command.job)
             return _each(job, lambda p: _run_again(p, given[p.plan.id]) if p.plan.id in given else p)
         if job.streaming or job.state is not JobState.FAILED:
             raise BadInput(
@@ -33,14 +33,12 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
     plans = definition.pipelines(job_id, command.name, cluster_id, settings)
     pipelines = tuple(lifecycle.enter(Pipeline(plan=plan), Stage.LOOKUP) for plan in plans)
     job = Job(id=job_id, fingerprint=definition.fingerprint, submitted_ms=int(now * 1000), pipelines=pipelines)
-    return job.but(definition=command.job) if any(plan.source_id for plan in plans) else job
+    return job.but(definition=command.job)
 
 
 def update(job: Job | None, command: Command, cluster_id: str, settings: Settings) -> Job:
     job = _existing(job, command)
     _refuse_if_ending(job, command)
-    if not job.definition:
-        raise BadInput("Only a job that follows a log can be updated.", "Cancel it, and submit the new one.")
     text = command.job or "{}"
     if command.amendment:
         if removed := command.amendment.remove_tables:

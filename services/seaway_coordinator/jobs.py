@@ -1,13 +1,14 @@
 """The machine that owns jobs: it routes commands and reports to a job, and sends out what follows."""
 
 import logging
+import math
 from collections.abc import Mapping
 
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
 from seaway.model.base import Message
-from seaway.model.messages import BarrierRequest, KeyedCommand, PipelineReport, SourceReport, TablesFound
+from seaway.model.messages import BarrierRequest, KeyedCommand, PipelineReport, SourceReport, TablesFound, Unplaced
 from seaway.model.public import CommandType, Event, EventType, JobState
 from seaway.settings import Settings
 from seaway_coordinator import commands, errands, lifecycle
@@ -16,14 +17,13 @@ from seaway_coordinator.state import Job, JobRecord, Pipeline, Stage
 
 REMEMBERED_REPLIES = 256
 _ASK_AGAIN_AFTER_S = 5
-_FORGET_DELETED_AFTER_S = 7 * 24 * 3600
 _AWAITING_AN_ANSWER = (Stage.LOOKUP, Stage.CHECK, Stage.JOIN, Stage.STOP, Stage.RELEASE, Stage.LEAVE)
 _log = logging.getLogger(__name__)
 
 
 class Jobs(Machine[JobRecord]):
     inbox = Topic.COORDINATOR_INBOX
-    accepts = (KeyedCommand, TablesFound, PipelineReport, SourceReport)
+    accepts = (KeyedCommand, TablesFound, PipelineReport, SourceReport, Unplaced)
     state_topic = Topic.COORDINATOR_STATE
     state_types = (JobRecord,)
 
@@ -34,9 +34,11 @@ class Jobs(Machine[JobRecord]):
         decision: Decision[JobRecord] = Decision()
         record = states.get(key, JobRecord())
         if isinstance(message, KeyedCommand):
-            self._command(decision, key, record, message, now)
+            self._command(decision, key, record, message, now, self._is_flooded(states, key, message))
         elif record.job:
             job = record.job.but(pipelines=tuple(_on_report(p, message) for p in record.job.pipelines))
+            if isinstance(message, Unplaced) and message.refused and job != record.job:
+                job = _without_unstarted(job)
             if isinstance(message, PipelineReport) and message.errand and job != record.job:
                 job = errands.after_cutover(job)
             if job != record.job:
@@ -46,17 +48,33 @@ class Jobs(Machine[JobRecord]):
     def tick(self, states: Mapping[str, JobRecord], now: float) -> Decision[JobRecord]:
         decision: Decision[JobRecord] = Decision()
         for name, record in states.items():
-            if record.job:
+            if record.job and (record.job.unfinished or any(p.plan.errand for p in record.job.pipelines)):
                 _request_barriers(decision, record.job)
                 pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
                 if pipelines != record.job.pipelines:
                     decision.remember(name, record.but(job=record.job.but(pipelines=pipelines)))
-            elif now - record.changed_at > _FORGET_DELETED_AFTER_S:
+            elif now - record.changed_at > 60 * self._settings.history_job_expire_minutes:
                 decision.store(name, None)
+                decision.send(Topic.STATUS, name, None)
+                expiry = Event(type=EventType.EXPIRED, time_ms=int(now * 1000), name=name, message="It has expired.")
+                decision.send(Topic.EVENTS, name, expiry)
         return decision
 
+    def _is_flooded(self, states: Mapping[str, JobRecord], name: str, keyed: KeyedCommand) -> bool:
+        """Each partition holds its share of the limit."""
+        share = math.ceil(self._settings.max_unfinished_jobs / self._settings.partitions)
+        if keyed.command.type is not CommandType.SUBMIT or len(states) < share:
+            return False
+        return sum(other != name and bool(r.job and r.job.unfinished) for other, r in states.items()) >= share
+
     def _command(
-        self, decision: Decision[JobRecord], name: str, record: JobRecord, keyed: KeyedCommand, now: float
+        self,
+        decision: Decision[JobRecord],
+        name: str,
+        record: JobRecord,
+        keyed: KeyedCommand,
+        now: float,
+        is_flooded: bool,
     ) -> None:
         command = keyed.command
         reply = next((reply for reply in record.replies if reply.command_id == command.id), None)
@@ -65,13 +83,19 @@ class Jobs(Machine[JobRecord]):
             reply = Event(type=EventType.ACCEPTED, time_ms=int(now * 1000), command_id=command.id, name=name)
             job = record.job
             try:
+                if is_flooded:
+                    raise BadInput(
+                        f"The cluster has as many unfinished jobs as it takes ({self._settings.max_unfinished_jobs:,}).",
+                        "Submit it again once some have ended, or raise the setting max_unfinished_jobs.",
+                    )
                 job = self._carry_out(job, keyed, version, now)
                 reply = reply.but(job_id=job.id, state=job.state, version=version, message=f"Accepted: {command.type}.")
             except BadInput as error:
                 reply = reply.but(type=EventType.REJECTED, message=error.cause, fix=error.fix)
             if command.type is not CommandType.FLUSH:  # Harmless to repeat, and frequent.
                 record = record.but(replies=(*record.replies, reply)[-REMEMBERED_REPLIES:])
-            _change(decision, name, record, job, now, durable=True)
+            if not is_flooded:  # A flood must not grow the state either.
+                _change(decision, name, record, job, now, durable=True)
             if job and command.type is CommandType.FLUSH:
                 _request_barriers(decision, job)
         decision.send(Topic.EVENTS, name, reply, as_json=keyed.reply_in_json)
@@ -98,7 +122,14 @@ def _on_report(pipeline: Pipeline, message: Message) -> Pipeline:
             return lifecycle.on_worker_report(pipeline, message)
         case SourceReport() if message.pipeline == pipeline.plan.id:
             return lifecycle.on_source_report(pipeline, message)
+        case Unplaced() if message.pipeline == pipeline.plan.id:
+            return lifecycle.on_unplaced(pipeline, message)
     return pipeline
+
+
+def _without_unstarted(job: Job) -> Job:
+    """A job is refused as a whole, but for pipelines that ran before an update."""
+    return job.but(pipelines=tuple(lifecycle.end(p, JobState.FAILED) if p.epoch < 0 else p for p in job.pipelines))
 
 
 def _start_together(job: Job) -> Job:

@@ -12,6 +12,7 @@ from seaway.model.messages import (
     SourceReport,
     TableLookup,
     TablesFound,
+    Unplaced,
 )
 from seaway.model.plans import Action, Errand, Interest, Reader, TablePlan
 from seaway.model.public import ErrandStatus, JobState, TableStatus
@@ -27,7 +28,7 @@ def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
     if stage is Stage.ENDED and pipeline.plan.errand:
         action = Action.ERRAND
     plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=action)
-    pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None)
+    pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None, waiting="")
     if stage in _INTERESTS and plan.source_id:
         pipeline = pipeline.but(reader_revision=plan.revision)
     if stage in (Stage.LOOKUP, Stage.JOIN, Stage.RUN):
@@ -42,6 +43,7 @@ def requests(pipeline: Pipeline) -> list[Send]:
     plan, stage = pipeline.plan, pipeline.stage
     needs_worker = stage in _ACTIONS or plan.action is Action.ERRAND or (stage is Stage.LOOKUP and not plan.catalogued)
     placement = Placement(pipeline=plan.id, revision=plan.revision, plan=plan if needs_worker else None)
+    placement = placement.but(is_new=pipeline.epoch < 0 and stage in (Stage.LOOKUP, Stage.CHECK, Stage.RUN))
     # While new tables are published, a worker that has the last revision goes on with the others.
     sends = [] if stage is Stage.JOIN and pipeline.has_run else [Send(Topic.SCHEDULER_INBOX, plan.id, placement)]
     if stage is Stage.LOOKUP and plan.catalogued:
@@ -163,6 +165,14 @@ def on_worker_report(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
             return end(pipeline, JobState.FINISHED)
 
 
+def on_unplaced(pipeline: Pipeline, news: Unplaced) -> Pipeline:
+    if news.revision != pipeline.plan.revision:
+        return pipeline
+    if news.refused:
+        return end(pipeline.but(problem=news.problem), JobState.FAILED)
+    return pipeline.but(waiting=news.problem.cause)
+
+
 def on_source_report(pipeline: Pipeline, report: SourceReport) -> Pipeline:
     if report.revision != pipeline.reader_revision or pipeline.stage is Stage.ENDED:
         return pipeline
@@ -210,6 +220,7 @@ def _with_progress(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
     return pipeline.but(
         tables=tables or pipeline.tables,
         lag_ms=report.lag_ms,
+        waiting="",
         flushed=max(pipeline.flushed, report.flushed),
         problem=report.problem,
     )

@@ -8,4 +8,5 @@ from seaway_coordinator.scheduler import Scheduler
 
 def run(settings: Settings) -> None:
     cluster_id = Admin(settings).join_cluster()
-    serve("coordinator", settings, [Intake(settings), Jobs(settings, cluster_id), Scheduler()])
+    scheduler = Scheduler(rejects=settings.job_schedule_strategy == "REJECT")
+    serve("coordinator", settings, [Intake(settings), Jobs(settings, cluster_id), scheduler])

@@ -44,6 +44,7 @@ class Pipeline(Record):
     flushed: int = 0
     problem: Problem | None = None
     source_problem: Problem | None = None
+    waiting: str = ""  # Why no worker has it.
     errand: ErrandStatus | None = None
     removed: bool = False  # By an update. It is forgotten once it has ended.
 
@@ -70,6 +71,7 @@ class Pipeline(Record):
             retained_bytes=self.retained_bytes,
             flushed=self.flushed,
             problem=self.problem or self.source_problem,
+            waiting=self.waiting,
             errand=self.errand,
         )
 
@@ -94,7 +96,7 @@ class Job(Record):
     pipelines: tuple[Pipeline, ...]
     flush: int = 0
     deleting: bool = False
-    definition: str = ""  # Of a job that follows a log, for updates. Its secrets are sealed.
+    definition: str = ""  # For updates. Its secrets are sealed.
     pipelines_made: int = 0  # So that an update never gives out a removed pipeline's id.
 
     @property

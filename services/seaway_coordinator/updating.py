@@ -20,9 +20,7 @@ _OWN = {"id", "revision", "action", "tables", "errand"}
 
 def updated(job: Job, plans: Sequence[PipelinePlan], settings: Settings) -> Job:
     if not all(plan.source_id for plan in (*plans, *(pipeline.plan for pipeline in job.pipelines))):
-        raise BadInput(
-            "Only a job whose sources all follow a log can be updated.", "Cancel it, and submit the new one."
-        )
+        return _with_limits(job, plans)
     made, pipelines = job.pipelines_made or len(job.pipelines), []
     for pipeline, plan in paired(job, plans):
         if pipeline and pipeline.stage not in ENDING:
@@ -45,6 +43,23 @@ def paired(job: Job, plans: Sequence[PipelinePlan]) -> list[tuple[Pipeline | Non
             if place not in pairs and alike:
                 free.remove(pairs.setdefault(place, alike[0]))
     return [(pairs.get(place), plan) for place, plan in enumerate(plans)]
+
+
+def _with_limits(job: Job, plans: Sequence[PipelinePlan]) -> Job:
+    def rest(plan: PipelinePlan) -> object:
+        return plan.model_dump(exclude={*_OWN, "read_limit"})
+
+    if [rest(pipeline.plan) for pipeline in job.pipelines] != list(map(rest, plans)):
+        raise BadInput(
+            "Unless all of a job's sources follow a log, an update can change only its `read_limit`.",
+            "Cancel it, and submit the new one.",
+        )
+    pipelines = []
+    for pipeline, plan in zip(job.pipelines, plans, strict=True):
+        limited = pipeline.but(plan=pipeline.plan.but(read_limit=plan.read_limit))
+        is_news = pipeline.stage is Stage.RUN and limited != pipeline
+        pipelines.append(lifecycle.enter(limited, Stage.RUN) if is_news else limited)
+    return job.but(pipelines=tuple(pipelines))
 
 
 def _changed(pipeline: Pipeline, plan: PipelinePlan, settings: Settings) -> Pipeline:

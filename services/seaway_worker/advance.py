@@ -10,7 +10,6 @@ from seaway.planner.binding import Binding
 from seaway_worker.applier import Applier
 from seaway_worker.standing import Standing, Step
 
-STRETCH_BYTES = 32 << 20  # Of raw log in one target transaction, unless a single source transaction is larger.
 _CHUNK_BYTES = 8 << 20  # Decoded at once.
 _FRAME_OVERHEAD_BYTES = 2048  # So that empty frames fill a stretch too.
 
@@ -26,7 +25,7 @@ def advance(
     if detour := standing.detour:
         frames = itertools.takewhile(lambda stored: stored.offset <= detour.until, frames)
     remaining = chained(standing.cursor, frames)
-    stretch, is_full = _take(remaining, STRETCH_BYTES)
+    stretch, is_full = _take(remaining, standing.stretch_bytes)
     whole = max((place for place, stored in enumerate(stretch, 1) if stored.frame.at_boundary), default=0)
     if whole:
         chosen: Iterator[StoredFrame] = iter(stretch[:whole])

@@ -50,6 +50,7 @@ class Applier:
             if wanted := [frame for frame in frames if not keys.isdisjoint(frame.schemas)]:
                 self._apply(wanted, cut, routes)
                 self._commit_time_ms = wanted[-1].commit_time_ms
+                self._step.read_bytes += sum(frame.raw_bytes for frame in wanted)
 
     def finish(self, cursor: Cursor, barriers: list[Barrier]) -> Step:
         standing, step, detour = self._standing, self._step, self._standing.detour
@@ -76,6 +77,7 @@ class Applier:
     def _apply(self, frames: list[Frame], cut: str, routes: _Routes) -> None:
         origins = {origin_id: flows[0].origin for origin_id, flows in routes.items()}
         for origin_id, item in self._source.decode(frames, origins, dict.fromkeys(routes, cut) if cut else {}):
+            self._step.read_rows += len(item) if isinstance(item, ChangeBatch) else 0
             for flow in routes[origin_id]:
                 if self._tables[flow.table.id].phase not in FOLLOWING:
                     continue

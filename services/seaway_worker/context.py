@@ -14,6 +14,7 @@ from seaway_worker.journal import Journal
 from seaway_worker.lane import Lane
 from seaway_worker.reporter import Reporter
 from seaway_worker.spark import Spark
+from seaway_worker.throttle import Throttles
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Worker:
     lane: Lane
     copy_slots: asyncio.Semaphore
     catch_up_slots: asyncio.Semaphore
+    throttled_slots: asyncio.Semaphore
+    throttles: Throttles
 
 
 @dataclass(frozen=True)

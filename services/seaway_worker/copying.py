@@ -19,6 +19,7 @@ from seaway.transforms.on_rows import rows_through
 from seaway_worker.bindings import bound
 from seaway_worker.sifting import sift_split
 from seaway_worker.tasks import as_result
+from seaway_worker.throttle import Meter, MeteredRows
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Copy:
     epoch: int
     snapshot_tokens: dict[int, str]  # By source.
     start: Cursor | None
+    meter: Meter | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def _copy_piece(settings: Settings, copy: Copy, piece: Piece, read_by_spark: Ite
         else:
             token = copy.snapshot_tokens[first.source]
             reads.append(source.read_split(first.origin, piece.split, token, piece.storage, first.selection))
-        return reads[-1]
+        return MeteredRows(reads[-1], copy.meter) if copy.meter else reads[-1]
 
     # Spark's own reader can be heard only once.
     is_read_again = len(piece.deliveries) > 1 or (copy.plan.sets_rows_aside and read_by_spark is not None)

@@ -98,15 +98,17 @@ class _FirstLoad:
                     replace(p, deliveries=[d for d in p.deliveries if self._is_wanted(d)]) for p in bundles.popleft()
                 )
                 if bundle := [piece for piece in wanted if piece.deliveries]:
-                    async with self._attempt.worker.copy_slots:
-                        copied = await self._run_task(bundle)
+                    worker = self._attempt.worker
+                    meter = worker.throttles.meter(self._binding.plan.id)
+                    async with worker.throttled_slots if meter else worker.copy_slots:
+                        copied = await self._run_task(bundle, replace(self._copy, meter=meter))
                     await self._take_all(bundle, copied)
         except SeawayError as error:
             self._error = self._error or error
 
-    async def _run_task(self, bundle: list[Piece]) -> list[Copied]:
+    async def _run_task(self, bundle: list[Piece], copy: Copy) -> list[Copied]:
         worker, description = self._attempt.worker, f"copy {self._binding.plan.id}"
-        task = functools.partial(copy_pieces, worker.settings, self._copy, bundle)
+        task = functools.partial(copy_pieces, worker.settings, copy, bundle)
         if source := self._engine_source(bundle[0]):
             flow = bundle[0].deliveries[0].flow_in(self._binding)
             read = source.engine_read(flow.origin, bundle[0].split, flow.selection)

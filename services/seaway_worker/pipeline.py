@@ -26,8 +26,7 @@ _FAREWELL_TIMEOUT_S = 20
 _log = logging.getLogger(__name__)
 
 
-async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
-    reporter = Reporter(worker.publisher, plan, epoch)
+async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
     try:
         if plan.action is Action.LOOKUP:
             reporter.found(await to_thread(look_up, plan, worker.settings))

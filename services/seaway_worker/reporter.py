@@ -22,7 +22,7 @@ _EVENT_CHARACTERS = 1 << 20
 
 class Reporter:
     def __init__(self, publisher: Publisher, plan: PipelinePlan, epoch: int) -> None:
-        self._publisher, self._plan = publisher, plan
+        self._publisher, self.plan = publisher, plan
         self._report = self._sent = PipelineReport(
             pipeline=plan.id, revision=plan.revision, epoch=epoch, result=Result.WORKING
         )
@@ -43,19 +43,24 @@ class Reporter:
         ]
         self._send_soon()
 
+    def go_on_as(self, plan: PipelinePlan) -> None:
+        """For a revision that needs no new start."""
+        self.plan, self._report = plan, self._report.but(revision=plan.revision)
+        self._send()
+
     def fail(self, problem: Problem) -> None:
-        if self._plan.action is Action.LOOKUP:
+        if self.plan.action is Action.LOOKUP:
             self.found((), problem)
         else:
             self.end(Result.FAILED, problem)
 
     def found(self, tables: tuple[TablePlan, ...], problem: Problem | None = None) -> None:
-        answer = TablesFound(pipeline=self._plan.id, revision=self._plan.revision, tables=tables, problem=problem)
-        self._publisher.send(Topic.COORDINATOR_INBOX, self._plan.job_name, answer)
+        answer = TablesFound(pipeline=self.plan.id, revision=self.plan.revision, tables=tables, problem=problem)
+        self._publisher.send(Topic.COORDINATOR_INBOX, self.plan.job_name, answer)
 
     def say(self, kind: EventType, lines: Sequence[str]) -> None:
         """Adds to the job's history."""
-        plan, text = self._plan, "\n".join(lines)
+        plan, text = self.plan, "\n".join(lines)
         event = Event(type=kind, time_ms=time.time_ns() // 1_000_000, name=plan.job_name, job_id=plan.job_id)
         while text:
             end = len(text) if len(text) <= _EVENT_CHARACTERS else text.rfind("\n", 1, _EVENT_CHARACTERS)
@@ -122,5 +127,5 @@ class Reporter:
             if (state := journal.tables.get(target.table.id))
         )
         if (report := self._report.but(tables=(*tables, *self._unbound))) != self._sent:
-            self._publisher.send(Topic.COORDINATOR_INBOX, self._plan.job_name, report)
+            self._publisher.send(Topic.COORDINATOR_INBOX, self.plan.job_name, report)
             self._sent = report

@@ -15,6 +15,7 @@ from seaway.model.tables import TableSchema
 from seaway_worker.stream import Stream
 
 _TRY_AGAIN_AFTER_S = 2
+_ASK_AGAIN_AFTER_S = 5
 _log = logging.getLogger(__name__)
 
 
@@ -102,5 +103,6 @@ class Scout:
         ]
         notes += [f"{table.full_name} has joined the job." for table in new if table.path not in before]
         reporter.say(EventType.NOTE, notes)
-        reporter.found((*kept, *admitted))
-        await asyncio.Event().wait()  # For the plan's next revision.
+        while True:  # Until the plan's next revision ends this.
+            reporter.found((*kept, *admitted))
+            await asyncio.sleep(_ASK_AGAIN_AFTER_S)

@@ -12,9 +12,10 @@ from seaway.settings import Settings
 from seaway_worker import jdbc
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.context import Worker
+from seaway_worker.duties import Duties
 from seaway_worker.lane import Lane
-from seaway_worker.pipeline import carry_out
-from seaway_worker.spark import CATCH_UP_TASKS, Spark
+from seaway_worker.spark import CATCH_UP_TASKS, THROTTLED_TASKS, Spark
+from seaway_worker.throttle import Throttles
 
 _BLOCKING_CALLS = 32
 
@@ -40,24 +41,14 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
         lane=Lane(spark, settings),
         copy_slots=asyncio.Semaphore(settings.copy_tasks),
         catch_up_slots=asyncio.Semaphore(CATCH_UP_TASKS),
+        throttled_slots=asyncio.Semaphore(THROTTLED_TASKS),
+        throttles=Throttles(spark.driver_host),
     )
-    running: dict[str, asyncio.Task[None]] = {}
-
-    async def succeed(previous: asyncio.Task[None] | None, assignment: Assignment | None, epoch: int) -> None:
-        if previous:
-            await asyncio.wait([previous])
-        if assignment and assignment.pipeline:
-            await carry_out(worker, assignment.pipeline, epoch)
-
-    def on_assignment(unit: str, assignment: Assignment | None, epoch: int) -> None:
-        if previous := running.get(unit):
-            previous.cancel()
-        task = running[unit] = loop.create_task(succeed(previous, assignment, epoch))
-        task.add_done_callback(lambda _: running.pop(unit) if running.get(unit) is task else None)
+    duties = Duties(worker)
 
     def listen() -> None:
         def hand_over(unit: str, assignment: Assignment | None, epoch: int) -> None:
-            loop.call_soon_threadsafe(on_assignment, unit, assignment, epoch)
+            loop.call_soon_threadsafe(duties.assign, unit, assignment and assignment.pipeline, epoch)
 
         serve_assignments(settings, publisher, Role.WORKER, hand_over)
 

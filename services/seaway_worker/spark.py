@@ -27,6 +27,7 @@ from seaway.settings import Settings
 from seaway_worker import jdbc
 
 CATCH_UP_TASKS = 2
+THROTTLED_TASKS = 4  # They mostly wait, so they take no slot from other copies.
 # Spark does not pre-empt a task, so these slots are kept free of copies and catch-ups.
 _LANE_TASKS = 2
 
@@ -75,7 +76,7 @@ class Spark:
         builder = SparkSession.builder.appName(f"{settings.cluster}.worker")
         self.session = builder.config(map={**_configuration(settings, self.scratch), **settings.spark}).getOrCreate()
         self.driver_host = str(self.session.sparkContext.getConf().get("spark.driver.host"))
-        self._threads = ThreadPoolExecutor(settings.copy_tasks + CATCH_UP_TASKS, "spark-job")
+        self._threads = ThreadPoolExecutor(settings.copy_tasks + CATCH_UP_TASKS + THROTTLED_TASKS, "spark-job")
         start_vital_thread("jvm", self._watch_jvm)
 
     async def run(self, description: str, task: Callable[[], T]) -> T:
@@ -127,7 +128,7 @@ def _configuration(settings: Settings, scratch: Path) -> dict[str, str]:
     if settings.spark_master:
         return _TUNING | {"spark.master": settings.spark_master, "spark.jars": ",".join(jars)}
     return _TUNING | {
-        "spark.master": f"local[{settings.copy_tasks + CATCH_UP_TASKS + _LANE_TASKS}]",
+        "spark.master": f"local[{settings.copy_tasks + CATCH_UP_TASKS + THROTTLED_TASKS + _LANE_TASKS}]",
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
         "spark.driver.memory": "512m",

@@ -20,6 +20,7 @@ class Standing:
     tables: dict[str, TableState]  # Those that take part: they follow the log, and are at the cursor.
     store_if_idle: bool
     waits_for_barriers: bool
+    stretch_bytes: int  # Of raw log in one target transaction, unless a single source transaction is larger.
     detour: "Detour | None" = None
 
 
@@ -43,6 +44,8 @@ class Step:
     set_rows_aside: bool = False
     flushed: int = 0
     lag_ms: int = 0
+    read_rows: int = 0
+    read_bytes: int = 0  # Of the frames that had something for it.
     tables: dict[str, TableState] = field(default_factory=dict)  # The states that changed.
     changes: Counter[str] = field(default_factory=Counter)
     files: list[StagedFile] = field(default_factory=list)

@@ -6,7 +6,7 @@ import functools
 import time
 import uuid
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -18,6 +18,7 @@ from seaway.planner.binding import Binding, Target
 from seaway_worker.context import Attempt
 from seaway_worker.first_load import load_tables
 from seaway_worker.journal import ManifestJournal
+from seaway_worker.pace import Pace
 from seaway_worker.standing import FOLLOWING, Detour, Standing, Step
 from seaway_worker.tasks import Mending, catch_up, write_in_place
 
@@ -41,6 +42,7 @@ class Stream:
         self._loading = {t for t, state in self.states.items() if state.phase in (Phase.WAITING, Phase.COPYING)}
         self._turn, self._news = asyncio.Lock(), asyncio.Event()
         self._is_behind, self._stored_at = True, time.monotonic()
+        self._pace = Pace(attempt.worker.throttles.by_pipeline[attempt.binding.plan.id])
         self.rebind(attempt.binding)
 
     @property
@@ -65,6 +67,7 @@ class Stream:
                     await self._take_detour(behind)
                 await self._step(hurry=bool(behind))
             self.announce()
+            await self._pace.rest()
 
     def load(self) -> "asyncio.Future[None]":
         """Holds the tables' place in the cache at once, before any step can give it up."""
@@ -150,7 +153,7 @@ class Stream:
             step = await self._record(await self._run("catch up", catch_up, standing))
         else:
             lane.join(standing.plan, self.cursor)
-            step = await self._record(await lane.ride(standing))
+            step = await self._record(await self._timed(lane.ride(standing)))
         self.cursor, self._is_behind, self.flush = step.cursor, step.behind, max(self.flush, step.flushed)
         self.catalog = self.catalog if step.catalog is None else step.catalog
 
@@ -158,13 +161,20 @@ class Stream:
         assert self.journal.cursor
         overdue = time.monotonic() - self._stored_at > _STORE_IDLE_CURSOR_AFTER_S
         staged = isinstance(self.journal, ManifestJournal)
-        return Standing(self.binding.plan, self.writer.epoch, self.journal.cursor, self.cursor, tables, overdue, staged)
+        place = self.binding.plan, self.writer.epoch, self.journal.cursor, self.cursor
+        return Standing(*place, tables, overdue, staged, self._pace.stretch_bytes)
 
     async def _run(self, what: str, task: Callable[..., Step | SeawayError], *arguments: object) -> Step | SeawayError:
         worker = self.attempt.worker
         async with worker.catch_up_slots:
             work = functools.partial(task, worker.settings, *arguments)
-            return await worker.spark.run(f"{what} {self.binding.plan.id}", work)
+            return await self._timed(worker.spark.run(f"{what} {self.binding.plan.id}", work))
+
+    async def _timed(self, work: Awaitable[Step | SeawayError]) -> Step | SeawayError:
+        started = time.monotonic()
+        if isinstance(step := await work, Step):
+            self._pace.learn(step, time.monotonic() - started)
+        return step
 
     async def _record(self, step: Step | SeawayError) -> Step:
         if isinstance(step, SeawayError):

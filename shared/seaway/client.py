@@ -83,9 +83,10 @@ class Client:
         raise BadInput(f"There is no job named {job!r}.", "`seaway jobs` lists them.")
 
     def events(self, name: str, follow: bool = False) -> Generator[Event, None, None]:
-        """The history under a job's name, which outlives the job."""
+        """The history under a job's name, which outlives the job until it expires."""
         with self._reader(Topic.EVENTS) as reader:
-            yield from (_event(entry) for entry in reader.existing(self._timeout_s) if entry.key == name)
+            past = [_event(entry) for entry in reader.existing(self._timeout_s) if entry.key == name]
+            yield from past[max((n for n, e in enumerate(past, 1) if e.type is EventType.EXPIRED), default=0) :]
             while follow:
                 if (entry := reader.poll(_POLL_S)) and entry.key == name:
                     yield _event(entry)

@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -39,6 +39,12 @@ class Settings(BaseModel):
     )
     checkpoint_path: Path | None = Field(None, description="Holds manifests. Unset means `checkpoints` in the home.")
     cache_grace_s: float = Field(3600, ge=0, description="How long the cache keeps changes that every job has applied.")
+    checkpoint_interval_ms: int = Field(10_000, ge=10, le=86_400_000, description="For a job that sets none.")
+    history_job_expire_minutes: float = Field(1440, gt=0, description="How long an ended job is remembered.")
+    max_unfinished_jobs: int = Field(50_000, ge=1, description="Further submissions are refused.")
+    slots: int | None = Field(None, ge=1, description="Pipelines that a worker runs at once. Unset means any number.")
+    tags: dict[str, str] = Field(default_factory=dict, description="A worker's, for the `tag_filter` of jobs.")
+    job_schedule_strategy: Literal["WAIT", "REJECT"] = Field("REJECT", description="For a new job without a slot.")
     maven_mirror: str = Field("https://repo.maven.apache.org/maven2", description="Where jars come from.")
     conda_mirror: str = Field(
         "https://conda.anaconda.org/conda-forge", description="Where a JDK and the demo's PostgreSQL come from."
@@ -52,7 +58,12 @@ class Settings(BaseModel):
         except RuntimeError:
             raise ValueError("there is no such user") from None
 
-    @field_validator("spark", mode="before")
+    @field_validator("job_schedule_strategy", mode="before")
+    @classmethod
+    def _in_upper_case(cls, value: Any) -> Any:
+        return value.upper() if isinstance(value, str) else value
+
+    @field_validator("spark", "tags", mode="before")
     @classmethod
     def _as_text(cls, values: Any) -> Any:
         if not isinstance(values, dict):
@@ -70,7 +81,7 @@ class Settings(BaseModel):
         values = _read_file()
         for name in cls.model_fields:
             if text := os.environ.get(_PREFIX + name.upper()):
-                values[name] = _parse_yaml(text, "SEAWAY_SPARK") if name == "spark" else text
+                values[name] = _parse_yaml(text, _PREFIX + name.upper()) if name in ("spark", "tags") else text
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -109,7 +120,14 @@ def _read_file() -> dict[str, Any]:
         if named:
             raise BadInput(f"SEAWAY_CONFIG names {path}, which is not a file.", "Correct the path or unset it.")
         return {}
-    return {str(name).replace("-", "_").lower(): v for name, v in _parse_yaml(path.read_bytes(), str(path)).items()}
+    values = {str(name).replace("-", "_").lower(): v for name, v in _parse_yaml(path.read_bytes(), str(path)).items()}
+    engine = {name: values.pop(name) for name in list(values) if name.partition(".")[0] == "seatunnel"}
+    if engine:
+        from seaway.engine_keys import as_settings
+
+        has_brokers = bool(values.get("kafka") or os.environ.get(_PREFIX + "KAFKA"))
+        return as_settings(Settings._as_text(engine), has_brokers, str(path)) | values
+    return values
 
 
 def _parse_yaml(text: str | bytes, origin: str) -> dict[str, Any]:

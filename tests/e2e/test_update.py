@@ -82,7 +82,7 @@ def test_a_bad_update_is_refused_and_the_job_goes_on(lab, tmp_path):
     for words, amendment in refusals.items():
         with pytest.raises(BadInput, match=words):
             lab.client.amend(lab.name, amendment)
-    with pytest.raises(BadInput, match="follow a log"):
+    with pytest.raises(BadInput, match="only its `read_limit`"):
         lab.client.update(lab.name, lab.job(follow=False))
     (tmp_path / "job.json").write_text(json.dumps(lab.job(tables=["bins", "absent"])))
     assert "'absent' matches no table" in lab.cli("update", lab.name, tmp_path / "job.json", code=2)

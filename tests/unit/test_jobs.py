@@ -72,6 +72,8 @@ class World:
             match send.topic, send.message:
                 case Topic.SCHEDULER_INBOX, message:
                     self.pending.append((self.scheduler, send.key, message))
+                case Topic.COORDINATOR_INBOX, message:
+                    self.pending.append((self.jobs, send.key, message))
                 case Topic.ASSIGNMENTS, None:
                     del self.assignments[send.key]
                 case Topic.ASSIGNMENTS, assignment:

@@ -64,7 +64,7 @@ def test_unknown_options_are_found_at_any_depth(tmp_path):
             "spark": {"master": "local"},
             "flink.x": 1,
             "checkpoint.timeout": 1,
-            "read_limit": {"rows_per_second": 1},
+            "read_limit": {"rows_per_second": 1, "byte_per_second": 1},
         },
         "transfrom": [],
         "source": [
@@ -89,7 +89,9 @@ def test_unknown_options_are_found_at_any_depth(tmp_path):
     assert {option.path: option.message for option in unknown_options(job, Settings(home=tmp_path))} == {
         ("transfrom",): "A job has no section 'transfrom'. Did you mean transform?",
         ("env", "job", "nme"): "env has no option 'job.nme'. Did you mean job.name?",
-        ("env", "read_limit"): "Seaway does not implement 'read_limit', so it has no effect.",
+        ("env", "read_limit", "byte_per_second"): (
+            "env has no option 'read_limit.byte_per_second'. Did you mean read_limit.bytes_per_second?"
+        ),
         (*entry, "row.nun"): "The FakeSource source has no option 'row.nun' in tables_configs. Did you mean row.num?",
         (*entry, "schema", "columns", 0, "nulable"): (
             "The FakeSource source has no option 'nulable' in columns. Did you mean nullable?"

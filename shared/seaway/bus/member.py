@@ -22,7 +22,12 @@ def serve_assignments(settings: Settings, publisher: Publisher, role: Role, on_a
     """Never returns. Work is only ever assigned to a process after its first heartbeat, so history is not read."""
     process = uuid.uuid4().hex
     heartbeat = Heartbeat(
-        role=role, instance=settings.instance or process, process=process, started_ms=time.time_ns() // 1_000_000
+        role=role,
+        instance=settings.instance or process,
+        process=process,
+        started_ms=time.time_ns() // 1_000_000,
+        slots=settings.slots,
+        tags=settings.tags,
     )
     reader = patiently(lambda: TopicReader(settings, Topic.ASSIGNMENTS, from_now=True))
     owned: set[str] = set()

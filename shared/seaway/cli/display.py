@@ -127,6 +127,7 @@ def _headline(status: JobStatus, rate: float | None) -> str:
         parts.append(f"lag {max(lags):,} ms")
     if retained := max((pipeline.retained_bytes or 0 for pipeline in status.pipelines), default=0):
         parts.append(f"the source keeps {retained >> 20:,} MB of log")
+    parts += dict.fromkeys(f"waiting: {plain(p.waiting)}" for p in status.pipelines if p.waiting)
     return ", ".join(parts)
 
 

@@ -7,7 +7,7 @@ from seaway.cli.connecting import any_cluster, has_stored_jobs, is_up, running_c
 from seaway.cli.outcome import raise_if_failed
 from seaway.client import Client
 from seaway.errors import BadInput, Transient
-from seaway.model.public import Event, JobState, JobStatus
+from seaway.model.public import Event, JobState, JobStatus, PipelineStatus
 from seaway.settings import Settings
 
 _EFFECT_TIMEOUT_S = 60
@@ -47,8 +47,10 @@ def end(settings: Settings, job: str, force: bool, delete: bool) -> None:
 
 def await_start(client: Client, reply: Event) -> JobStatus | None:
     """Waits for the job's checks, or for a reason why they take long."""
-    status = await_state(client, reply, lambda status: all(not p.starting or p.problem for p in status.pipelines), None)
-    if status and status.state is JobState.CREATED:  # A refused job is still cleaning up, or a slot takes long.
+    status = await_state(client, reply, lambda status: all(map(_has_news, status.pipelines)), None)
+    if (
+        status and status.state is JobState.CREATED and not any(p.waiting for p in status.pipelines)
+    ):  # A refused job is still cleaning up, or a slot takes long.
         status = await_state(client, reply, lambda status: status.state is not JobState.CREATED, None)
     if status:
         raise_if_failed(status)
@@ -61,6 +63,10 @@ def await_state(
     """None if the job is deleted first."""
     with contextlib.closing(client.watch(reply, timeout_s)) as statuses:
         return next(filter(reached, statuses), None)
+
+
+def _has_news(pipeline: PipelineStatus) -> bool:
+    return not pipeline.starting or bool(pipeline.problem or pipeline.waiting)
 
 
 def _tell(status: JobStatus | None) -> None:

@@ -26,7 +26,6 @@ _FOR_OTHER_ENGINES = (
     "savemode.execute.location",
     "custom_parameters",
 )
-_NOT_IMPLEMENTED = ("read_limit", "tag_filter")
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,7 @@ def unknown_options(job: Mapping[str, Any], settings: Settings) -> Iterator[Unkn
         if key not in ("env", *_ROLES):
             yield _unknown((key,), "A job has no section {}.", key, ["env", *_ROLES])
     env = job["env"] if isinstance(job.get("env"), dict) else {}
-    for found in _Known("env", [Env], _FOR_OTHER_ENGINES).walk(env, ("env",)):
-        if (name := str(found.path[1])).partition(".")[0] in _NOT_IMPLEMENTED:
-            found = UnknownOption(found.path, f"Seaway does not implement {name[:80]!r}, so it has no effect.")
-        yield found
+    yield from _Known("env", [Env], _FOR_OTHER_ENGINES).walk(env, ("env",))
     inherited = {"jars": env["jars"]} if env.get("jars") else {}
     for role in _ROLES:
         for place, block in enumerate(job[role] if isinstance(job.get(role), list) else ()):

@@ -58,6 +58,15 @@ class SourceReport(Message):
     problem: Problem | None = None
 
 
+class Unplaced(Message):
+    """No worker can take this revision of a pipeline now."""
+
+    pipeline: str
+    revision: int
+    problem: Problem
+    refused: bool  # Otherwise it waits for its turn.
+
+
 # scheduler.inbox
 
 
@@ -71,6 +80,8 @@ class Heartbeat(Message):
     instance: str  # Kept across restarts.
     process: str  # New at every start.
     started_ms: int
+    slots: int | None = None  # None for any number.
+    tags: dict[str, str] = {}
 
 
 class Placement(Message):
@@ -79,6 +90,7 @@ class Placement(Message):
     pipeline: str
     revision: int
     plan: PipelinePlan | None = None
+    is_new: bool = False  # It has done no work yet, so it may be refused.
 
 
 class Membership(Message):

@@ -57,6 +57,13 @@ class Errand(Record):
     repair: bool = False
 
 
+class ReadLimit(Record):
+    """For all of a pipeline's readers together. Zero is no limit."""
+
+    rows_per_s: int = 0
+    bytes_per_s: int = 0
+
+
 class Action(StrEnum):
     LOOKUP = "lookup"
     CHECK = "check"
@@ -88,6 +95,8 @@ class PipelinePlan(Record):
     drops_tables: bool = False
     ignores_truncates: bool = False
     sets_rows_aside: bool = False
+    read_limit: ReadLimit = ReadLimit()
+    tags: dict[str, str] = {}  # Its worker must have them all.
     errand: Errand | None = None
     nonce: str = ""  # A worker changes it so that its tasks forget what they have learnt about the target.
 

@@ -74,6 +74,7 @@ class EventType(StrEnum):
     NOTE = "note"
     OUTPUT = "output"
     DELETED = "deleted"
+    EXPIRED = "expired"
 
 
 class Event(Message):
@@ -140,6 +141,7 @@ class PipelineStatus(Record):
     retained_bytes: int | None = Field(None, description="Log that the source keeps for its slot.")
     flushed: int = Field(0, description="The version of the last flush whose changes are all in the target.")
     problem: Problem | None = None
+    waiting: str = Field("", description="Why no worker has it yet.")
     errand: ErrandStatus | None = Field(None, description="The last verify, cutover or replay.")
 
 

@@ -1,0 +1,111 @@
+"""Chooses the process for a unit of work, by role, tags and free slots."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+
+from seaway.bus.topics import Topic
+from seaway.control.machine import Decision
+from seaway.model.base import Problem
+from seaway.model.messages import Assignment, Heartbeat, Role, Unplaced
+from seaway.model.plans import Action
+from seaway_coordinator.units import Member, Roster, State, Unit
+
+ROSTER = "roster"
+
+
+class Board:
+    """The states as they are with what has been decided so far."""
+
+    def __init__(self, states: Mapping[str, State]) -> None:
+        self.decision: Decision[State] = Decision()
+        self.states: Mapping[str, State | None] = ChainMap(self.decision.changes, states)  # type: ignore[arg-type]
+
+    @property
+    def roster(self) -> Roster:
+        roster = self.states.get(ROSTER)
+        return roster if isinstance(roster, Roster) else Roster()
+
+    def note(self, **changes: object) -> None:
+        self.decision.remember(ROSTER, self.roster.but(**changes))
+
+    def members(self) -> dict[str, Member]:
+        return {key: found for key in self.roster.members if isinstance(found := self.states[key], Member)}
+
+    def units(self) -> list[tuple[str, Unit]]:
+        """The oldest first."""
+        found = [(key, state) for key, state in self.states.items() if isinstance(state, Unit)]
+        return sorted(found, key=lambda item: item[1].changed_at)
+
+    def count(self, unit: Unit, step: int) -> None:
+        if unit.owner:
+            holders = (unit.owner, unit.pipeline.job_id) if unit.pipeline and unit.takes_slot else ()
+            roster = self.roster
+            self.note(
+                units=_added(roster.units, step, unit.owner), slots_taken=_added(roster.slots_taken, step, *holders)
+            )
+
+    def place(self, key: str, unit: Unit, may_refuse: bool = False) -> None:
+        """Keeps a living owner; otherwise picks the process with the fewest units."""
+        if isinstance(before := self.states.get(key), Unit):
+            self.count(before, -1)
+            if before.wanted and not before.owner:
+                self.note(waiting=tuple(other for other in self.roster.waiting if other != key))
+        free, loads = self._free_for(unit) if unit.wanted else [], self.roster.units
+        owner = unit.owner if unit.owner in free else min(free, key=lambda p: (loads.get(p, 0), p), default=None)
+        if owner:
+            assignment = Assignment(owner=owner, pipeline=unit.pipeline, capture=unit.capture)
+            self.decision.send(Topic.ASSIGNMENTS, key, assignment)
+        elif unit.owner:
+            self.decision.send(Topic.ASSIGNMENTS, key, None)
+        if unit.wanted and not owner:
+            if self._explain(unit, may_refuse):
+                unit = unit.but(pipeline=None)
+            else:
+                self.note(waiting=(*self.roster.waiting, key))
+        self.decision.store(key, unit := unit.but(owner=owner))
+        self.count(unit, +1)
+
+    def place_waiting(self) -> None:
+        for key in self.roster.waiting:
+            if not any(map(self._has_slot, self._processes(Role.WORKER))):
+                return
+            if isinstance(unit := self.states[key], Unit) and self._free_for(unit):
+                self.place(key, unit)
+
+    def _processes(self, role: Role) -> list[Heartbeat]:
+        return [member.heartbeat for member in self.members().values() if member.heartbeat.role is role]
+
+    def _suited(self, unit: Unit) -> list[Heartbeat]:
+        plan, processes = unit.pipeline, self._processes(unit.role)
+        tagged = [process for process in processes if plan is None or plan.tags.items() <= process.tags.items()]
+        # A job can always be paused or ended.
+        return tagged or (processes if plan and plan.action in (Action.STOP, Action.RELEASE) else [])
+
+    def _has_slot(self, process: Heartbeat) -> bool:
+        return process.slots is None or self.roster.slots_taken.get(process.process, 0) < process.slots
+
+    def _free_for(self, unit: Unit) -> list[str]:
+        return [process.process for process in self._suited(unit) if not unit.takes_slot or self._has_slot(process)]
+
+    def _explain(self, unit: Unit, may_refuse: bool) -> bool:
+        """Returns whether it is refused. With no worker at all, the cluster is only starting."""
+        if not (plan := unit.pipeline) or not self._processes(Role.WORKER):
+            return False
+        if self._suited(unit):
+            cause, fix = "Every slot is taken.", "Add a worker or slots"
+        else:
+            tags = ", ".join(f"{name}={value}" for name, value in plan.tags.items())
+            cause, fix = f"No worker has the tags {tags}.", "Correct `tag_filter`, or start such a worker"
+        refused = may_refuse and plan.job_id not in self.roster.slots_taken  # A job's own pipelines take turns.
+        problem = Problem(cause=cause, fix=f"{fix}. With job_schedule_strategy WAIT, the job would wait for that.")
+        answer = Unplaced(pipeline=plan.id, revision=plan.revision, problem=problem, refused=refused)
+        self.decision.send(Topic.COORDINATOR_INBOX, plan.job_name, answer)
+        return refused
+
+
+def _added(counts: dict[str, int], step: int, *names: str) -> dict[str, int]:
+    counts = counts | {name: counts.get(name, 0) + step for name in names}
+    for name in names:
+        if not counts[name]:
+            del counts[name]
+    return counts

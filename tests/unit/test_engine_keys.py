@@ -1,0 +1,52 @@
+"""SeaTunnel's own settings, in `seaway.yaml`."""
+
+import pytest
+
+from seaway.errors import BadInput
+from seaway.settings import Settings
+
+ENGINE = """
+seatunnel:
+  engine:
+    backup-count: 2
+    history-job-expire-minutes: 30
+    job-schedule-strategy: wait
+    task_execution_thread_share_mode: OFF
+    slot-service: {dynamic-slot: false, slot-num: 5}
+    http: {enable-http: true}
+    checkpoint:
+      interval: 2000
+      storage: {type: hdfs, plugin-config: {namespace: /var/manifests, fs.defaultFS: "file:///"}}
+"""
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    def load(text):
+        (tmp_path / "seaway.yaml").write_text(text)
+        monkeypatch.setenv("SEAWAY_CONFIG", str(tmp_path / "seaway.yaml"))
+        return Settings.load()
+
+    return load
+
+
+def test_the_keys_become_settings_and_our_own_names_win(load):
+    found = load(ENGINE)
+    assert (found.slots, found.job_schedule_strategy, found.history_job_expire_minutes) == (5, "WAIT", 30)
+    assert (found.checkpoint_interval_ms, str(found.checkpoint_path), found.replicas) == (2000, "/var/manifests", 1)
+    found = load(ENGINE + "kafka: brokers.invalid:9092\nslots: 7\ntags: {zone: 1}")
+    assert (found.replicas, found.slots, found.tags) == (3, 7, {"zone": "1"})
+    assert load("seatunnel.engine.slot-service.dynamic-slot: false").slots == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("backup-count", "backup-cuont", "Did you mean backup-count"),
+        ("slot-num: 5", "slot-num: many", "'slots' is not valid"),
+        ("file:///", "hdfs://namenode.invalid", "only be stored in a folder"),
+    ],
+)
+def test_a_bad_key_is_refused(load, old, new, words):
+    with pytest.raises(BadInput, match=words):
+        load(ENGINE.replace(old, new))
