@@ -10,7 +10,7 @@ MYSQL_SCHEMES = ("mysql", "mariadb")
 
 _SCHEME = re.compile(r"((?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 _HOST = r"(\[[0-9A-Fa-f:.]+\]|\$\{[^}]+\}|[^@:/?\[\]]*)(?::(\d+))?"
-_ADDRESS = re.compile(_HOST + r"(?:/([^?@]*))?(?:\?(\w+=.*)?)?", re.DOTALL)
+_ADDRESS = re.compile(_HOST + r"(?:/([^?@]*))?(?:\?([\w.-]+=.*)?)?", re.DOTALL)
 
 
 @dataclass(frozen=True)

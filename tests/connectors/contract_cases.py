@@ -12,6 +12,7 @@ import pyarrow.dataset
 
 from tests.support.database import Database
 from tests.support.in_process import run_job
+from tests.support.mysql import MySqlDatabase
 
 ROWS = [(n, None if n % 7 == 0 else f"é, \"{n}\" '漢'") for n in range(1, 301)]
 SCHEMA = {"table": "items", "fields": {"id": "bigint", "label": "string"}}
@@ -47,6 +48,17 @@ def postgres_source(plugin, splitting):
         database = Database(request.getfixturevalue("postgres_server"))
         with database.session() as cursor:
             cursor.execute(f"{CREATE} WITH (fillfactor = 10)")
+            cursor.executemany("INSERT INTO items VALUES (%s, %s)", ROWS)
+        return SourceCase({"plugin_name": plugin, "url": database.url, splitting: 100}, ROWS)
+
+    return case
+
+
+def mysql_source(plugin, splitting):
+    def case(request):
+        database = MySqlDatabase(request.getfixturevalue("mysql_server"))
+        with database.session() as cursor:
+            cursor.execute(CREATE)
             cursor.executemany("INSERT INTO items VALUES (%s, %s)", ROWS)
         return SourceCase({"plugin_name": plugin, "url": database.url, splitting: 100}, ROWS)
 
@@ -124,6 +136,12 @@ def postgres_sink(request):
     return SinkCase(block, lambda: database.rows("SELECT * FROM items") if database.tables() else [], False)
 
 
+def mysql_sink(request):
+    database = MySqlDatabase(request.getfixturevalue("mysql_server"))
+    block = {"plugin_name": "Jdbc", "url": database.url, "table": "items"}
+    return SinkCase(block, lambda: database.rows("SELECT * FROM items") if database.tables() else [], False)
+
+
 def sqlite_sink(request):
     block, run = _sqlite(request)
     return SinkCase(block | {"table": "items", "generate_sink_sql": True}, lambda: run("SELECT * FROM items"))
@@ -144,7 +162,9 @@ SOURCES = {
     "FakeSource": fake_source,
     "Calendar": calendar_source,
     "Jdbc:postgresql": postgres_source("Jdbc", "split.size"),
+    "Jdbc:mysql": mysql_source("Jdbc", "split.size"),
     "Jdbc:sqlite": sqlite_source,
+    "MySQL-CDC": mysql_source("MySQL-CDC", "snapshot.split.size"),
     "Postgres-CDC": postgres_source("Postgres-CDC", "snapshot.split.size"),
     **{f"LocalFile:{name}": file_source(name) for name in FORMATS},
 }
@@ -153,6 +173,7 @@ SINKS = {
     "Console": console_sink,
     "Assert": assert_sink,
     "Jdbc:postgresql": postgres_sink,
+    "Jdbc:mysql": mysql_sink,
     "Jdbc:sqlite": sqlite_sink,
     **{f"LocalFile:{name}": file_sink(name) for name in FORMATS},
 }

@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pytest
@@ -36,7 +37,7 @@ def test_source_gives_each_row_in_one_split_and_the_same_rows_again(name, reques
     (table,) = source.tables()
     assert source.tables() == [table]
     assert isinstance(source.check([table], None), set)
-    assert request.getfixturevalue("postgres_server").password not in source.endpoint
+    assert (urlsplit(case.block.get("url", "")).password or "\0") not in source.endpoint
 
     with contextlib.closing(source.snapshot()) as snapshot:
         splits, storage = snapshot.splits(table, False), snapshot.storage(table)

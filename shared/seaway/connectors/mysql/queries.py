@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ _PLAIN = {4: "float", 5: "double", 10: "date", 13: "year", 14: "date", 245: "jso
 _DECIMALS, _NULL, _BIT = (0, 246), 6, 16
 _UNSIGNED, _BINARY_CHARSET = 32, 63
 _LONGEST_SHORT_STRING = 255
+_LIMIT = re.compile(r"(?i)\blimit\s+\d+(\s*(,|offset)\s*\d+)?$")
 
 
 @contextlib.contextmanager
@@ -67,14 +69,12 @@ def described(connection: Connection, query: str, named: TableSchema | None, hom
     """Unless `named` gives its name and key, it is called after the first table that it selects from."""
     with trying(named.full_name if named else "The query"):
         columns = result_columns(connection, query)
-        connection.run(f"({query}\n) LIMIT 0")
-    origins = [(field.db.decode(), field.org_table) for field in connection.raw._result.fields if field.db]
-    database, name = (named.database, named.name) if named else next(iter(origins), (home, ""))
+    database, name = (named.database, named.name) if named else _origin(connection, query) or (home, "default")
     key = named.key if named and {column.name for column in columns}.issuperset(named.key) else ()
     return TableSchema(
-        id=table_id(database, name or "default"),
+        id=table_id(database, name),
         database=database,
-        name=name or "default",
+        name=name,
         columns=tuple(column.but(nullable=column.name not in key) for column in columns),
         key=key,
         primary_key=key,
@@ -82,6 +82,16 @@ def described(connection: Connection, query: str, named: TableSchema | None, hom
         reading=Reading(query=query).model_dump_json(),
         details=as_details(flavour=connection.flavour),
     )
+
+
+def _origin(connection: Connection, query: str) -> tuple[str, str] | None:
+    """Inside brackets, a query would no longer tell."""
+    try:
+        connection.run(_LIMIT.sub("", query) + "\nLIMIT 0")
+    except Refused:
+        return None
+    fields = connection.raw._result.fields
+    return next(((field.db.decode(), field.org_table) for field in fields if field.db and field.org_table), None)
 
 
 def result_columns(connection: Connection, query: str) -> list[Column]:
