@@ -19,6 +19,8 @@ class Layout:
     def __init__(
         self, table: TableSchema, overrides: Mapping[str, str], flavour: Flavour, follows: bool, indexed: bool = True
     ) -> None:
+        if follows and not any(map(is_native, table.columns)):
+            table = _without_constraints(table)
         self.table, self._flavour = table, flavour
         self.columns = {column.name: column_for(overrides, table, column, flavour) for column in table.columns}
         free = {column.name for column in table.columns if not is_chosen(overrides, table, column)}
@@ -97,6 +99,21 @@ class Layout:
         if details.get("auto_increment") and any(index.columns[0] == column.name for index in self.first):
             words.append("AUTO_INCREMENT")
         return words
+
+
+def _without_constraints(table: TableSchema) -> TableSchema:
+    """PostgreSQL's log may show rows that a dropped constraint has allowed before its catalog is looked at again.
+
+    MySQL could not drop its own in the middle of the transaction that applies them.
+    """
+    keys = {*table.key, *table.primary_key}
+    return table.but(
+        columns=tuple(column.but(nullable=column.nullable or column.name not in keys) for column in table.columns),
+        constraints=tuple(
+            c.but(type="INDEX_KEY") if c.type == "UNIQUE_KEY" and c.columns != table.key else c
+            for c in table.constraints
+        ),
+    )
 
 
 def typed_as(column: TargetColumn) -> str:
