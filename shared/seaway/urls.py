@@ -49,8 +49,8 @@ def parse_url(text: str) -> Url:
     address = _ADDRESS.fullmatch(parts[2]) if parts else None
     if not parts or not address or int(address[2] or 0) > 65535:
         # The text is not repeated: it may hold a password.
-        scheme, port = ("mysql", 3306) if scheme_of(text) in MYSQL_SCHEMES else ("postgresql", 5432)
-        example = f"{scheme}://user:password@host:{port}/database"
+        scheme, usual = ("mysql", 3306) if scheme_of(text) in MYSQL_SCHEMES else ("postgresql", 5432)
+        example = f"{scheme}://user:password@host:{usual}/database"
         raise BadInput("A database URL is malformed.", f"Write it as {example}.")
     user, password = split_user(parts[1])
     host, port, database, query = address.groups()

@@ -119,7 +119,7 @@ class MySqlCdcSource(TableReader):
         keys = list(zip(*(changes.after[name].to_pylist() for name in table.key), strict=True))
         names = tuple(column.name for column in table.carried)
         places = [names.index(name) for name in table.key]
-        found = {}
+        found: dict[tuple[str | None, ...], tuple[str | None, ...]] = {}
         with self._server.borrow() as connection:
             cuts.visible_position(connection)
             with queries.reading(connection, table):

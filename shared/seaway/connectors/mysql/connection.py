@@ -47,7 +47,10 @@ class Login:
     tls: Tls
 
 
-class _Driver(pymysql.Connection):  # type: ignore[type-arg]
+class _Driver(pymysql.Connection):
+    server_version: str
+    _read_timeout: float | None
+
     def _create_ssl_ctx(self, given: Any) -> ssl.SSLContext:
         """The driver would load every authority of the system for each connection, and then check none."""
         return given or Tls().context()
@@ -206,7 +209,8 @@ class Connection:
 
     def _send(self, blocks: Iterable[bytes | memoryview]) -> None:
         try:
-            for block in map(memoryview, blocks):
+            for given in blocks:
+                block = memoryview(given)
                 for start in range(0, len(block), _LOAD_PACKET_BYTES):
                     self.raw.write_packet(block[start : start + _LOAD_PACKET_BYTES])
         except BaseException:
