@@ -55,7 +55,7 @@ def figures(database: Any, rounds: int, rows: int) -> Iterator[Figure]:
 
 def _compared(database: Any, title: str, statement: str, rows: int, rounds: int) -> list[Figure]:
     with Binlog(database, "orders") as binlog:
-        start, table = log_end(database), binlog.table("orders").but(full_images=True)
+        start, table = log_end(database), binlog.table("orders")
         database.run(statement)
         batches = _batches(binlog.frames(timeout_s=600))
 

@@ -1,5 +1,6 @@
 """The decoder of rows events, against each server's own SELECT."""
 
+import itertools
 import json
 import re
 from random import Random
@@ -10,9 +11,13 @@ import pytest
 from seaway.connectors.mysql.binlog import charsets
 from seaway.connectors.mysql.binlog.row_images import decode_rows
 from seaway.connectors.mysql.binlog.table_map import Mismatch
+from seaway.connectors.mysql.rows import present_rows
+from seaway.connectors.protocols import Selection
 from seaway.errors import TableFault
+from seaway.rows.text_form import as_text
 from seaway.values.columns import constants, slices
 from tests.support import mysql_values as values
+from tests.support.binlog import source_server
 from tests.support.mysql import MySqlDatabase
 from tests.support.mysql_values import LENIENT, text
 from tests.support.row_events import as_dicts, decoded, described, events_in, events_of, logged, replayed
@@ -70,18 +75,18 @@ def churn(random, name, types):
     yield "COMMIT"
 
 
-@pytest.mark.parametrize("image", ["FULL", "MINIMAL", "NOBLOB"])
-@pytest.mark.parametrize("family", ["number", "time", "string", "other"])
+@pytest.mark.parametrize(
+    ("family", "image"), [*itertools.product(values.FAMILIES, ["FULL", "MINIMAL"]), ("string", "NOBLOB")]
+)
 def test_every_type_reads_as_select_gives_it(database, family, image):
     random = Random(f"{family} {image}")
-    flavour = [database.server.flavour] if family == "other" else []
-    types = getattr(values, f"{family}_types")(random, 30, *flavour)
+    types = values.types_of(family, random, database.server.flavour)
     database.run(values.create("samples", types))
     log = logged(database, f"SET binlog_row_image = {image}", *churn(random, "samples", types))
     rows = assert_replays(database, "samples", log)
-    assert rows.whole_old_rows or image != "FULL"
-    assert not rows.whole_old_rows or (image != "MINIMAL" and (image, family) != ("NOBLOB", "string"))
-    assert list(assert_replays(database, "samples", log, full_images=False).before) == ["id"]
+    assert rows.whole_old_rows == (image == "FULL")
+    keyed = decoded(log, described(database, "samples", full_images=False))
+    assert (keyed.before, keyed.after) == ({"id": rows.before["id"]}, rows.after)
 
 
 @pytest.mark.parametrize("count", [1, 900, 60_000])
@@ -106,6 +111,19 @@ def test_a_table_of_many_columns_with_images_that_vary_by_session(database):
         statements += [f"INSERT INTO broad(id, c{random.randrange(300)}) VALUES ({row}, NULL)"]
         statements += [f"UPDATE broad SET c{random.randrange(300)} = {row} WHERE id = {random.randint(0, row)}"]
     assert_replays(database, "broad", logged(database, *statements, "COMMIT"))
+
+
+@pytest.mark.parametrize("family", values.FAMILIES)
+def test_the_copy_and_the_log_give_the_same_text(database, family):
+    random = Random(family)
+    types = values.types_of(family, random, database.server.flavour)
+    database.run(values.create("samples", types))
+    table, rows = described(database, "samples"), ", ".join(values.rows_of(random, types))
+    after = decoded(logged(database, LENIENT, f"INSERT INTO samples VALUES {rows}"), table).after
+    batches = list(present_rows(source_server(database.url), table, Selection(tuple(after)), []))
+    for column in table.carried:
+        copied = [value for batch in batches for value in as_text(batch[column.name]).to_pylist()]
+        assert after[column.name].to_pylist() == copied, column.native_type
 
 
 def test_what_a_minimal_insert_leaves_out_must_be_a_constant(database):

@@ -4,7 +4,8 @@ import json
 import math
 import struct
 
-LENIENT = "SET sql_mode = '', time_zone = '+00:00'"
+FAMILIES = ["number", "time", "string", "other"]
+LENIENT = "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00'"
 _INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "MEDIUMINT": 24, "INT": 32, "BIGINT": 64}
 _DECIMALS = [(1, 0), (1, 1), (4, 2), (9, 0), (9, 9), (10, 1), (12, 2), (18, 9), (20, 7), (38, 30), (65, 0), (65, 30)]
 _LETTERS = "ab Z09'\"\\/,\t\n\r\b\f\x01\x1f\x7fé€ß仓\u2028🚲"
@@ -44,14 +45,14 @@ def number_types(random, count):
     return types
 
 
-def time_types(random, count, odd_dates=True):
+def time_types(random, count):
     def clock():
         return f"{random.randrange(60):02}:{random.randrange(60):02}.{random.randrange(10**6):06}"
 
     def day(first, last):
         return f"{random.randint(first, last):04}-{random.randint(1, 12):02}-{random.randint(1, 28):02}"
 
-    odd = ["0000-00-00", "2044-00-09", "2044-07-00", "0000-01-01"] if odd_dates else []
+    odd = ["0000-00-00", "2044-00-09", "2044-07-00", "0000-01-01", "2044-02-31"]
     types = {"DATE": [*odd, "0001-01-01", "9999-12-31", "2044-02-29", *(day(1, 9999) for _ in range(count))]}
     for digits in range(7):
         nines, least = "." + "9" * digits if digits else "", f".{1:0{digits}}" if digits else ""
@@ -110,6 +111,12 @@ def other_types(random, count, flavour):
         squeezed = ["''", "'short'", "REPEAT('é long', 40)"]
         types |= {f"{name} COMPRESSED": squeezed for name in ("TEXT", "BLOB", "VARCHAR(300)", "VARBINARY(255)")}
     return types
+
+
+def types_of(family, random, flavour, count=30):
+    if family == "other":
+        return other_types(random, count, flavour)
+    return {"number": number_types, "time": time_types, "string": string_types}[family](random, count)
 
 
 def document(random, depth):

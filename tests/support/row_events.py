@@ -7,15 +7,14 @@ import numpy as np
 
 from seaway.connectors.mysql import catalog
 from seaway.connectors.mysql.binlog.row_images import PADDING, ROWS_EVENTS, decode_rows
-from seaway.connectors.mysql.server import Server, ServerOptions
-from seaway.settings import Settings
+from tests.support.binlog import source_server
 
 TABLE_MAP, HEADER_BYTES, CHECKSUM_BYTES = 19, 19, 4
 
 
 def described(database, name, **changes):
-    with Server(ServerOptions(url=database.url), Settings.load(), "source").borrow() as connection:
-        return catalog.described(connection, database.name, name).but(**{"full_images": True} | changes)
+    with source_server(database.url).borrow() as connection:
+        return catalog.described(connection, database.name, name).but(**changes)
 
 
 def log_end(database):

@@ -41,7 +41,7 @@ _OLD_TIMES = {
 _NUMERIC = {*INTEGER_WIDTHS, Stored.FLOAT, Stored.DOUBLE, Stored.DECIMAL}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     width: int  # Of the value, or of its length if `is_counted`.
     texts: Callable[..., Text]  # From the log, the starts of one or more values, and their ends if `is_counted`.

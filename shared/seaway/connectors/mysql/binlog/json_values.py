@@ -99,8 +99,9 @@ def _containers(log: LogBytes, types: Indices, at: Indices) -> Text:
         if has_key.any():
             entries = log.little((first_key[owners] + ordinals * (width + 2)) * has_key, 8) * has_key
             starts = base + (entries & mask)
-            keys = joined(to_json(log.strings(starts, starts + (entries >> 8 * width & 0xFFFF))), ": ")
-            items = joined(keys if has_key.all() else choose(has_key, keys, ""), items)
+            keys = log.strings(starts, starts + (entries >> 8 * width & 0xFFFF)).dictionary_encode()
+            labels = pa.concat_arrays([constants(""), joined(to_json(keys.dictionary), ": ")])
+            items = joined(take(labels, (numbers(keys.indices) + 1) * has_key), items)
     listed = pc.binary_join(lists(offsets_of(counts), items), constant(", "))
     return joined(choose(is_object, "{", "["), listed, choose(is_object, "}", "]"))
 

@@ -31,6 +31,8 @@ class LogBytes:
 
     def little(self, at: Indices, width: int) -> Indices:
         """Unsigned, but for a width of 8."""
+        if width == 1:  # Five times as fast as a read that is not aligned.
+            return self.bytes.take(at).astype(np.int64)
         found: Indices = self._little[at]
         return found if width == 8 else found & (1 << 8 * width) - 1
 

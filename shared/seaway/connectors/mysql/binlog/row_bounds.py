@@ -1,7 +1,8 @@
 """Finds where the rows of events start. A row's length is known only from its nulls and its values' lengths."""
 
+import itertools
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from seaway.connectors.mysql.binlog.fields import Field
 from seaway.connectors.mysql.binlog.log_bytes import LogBytes, Unreadable
 
 _FEWEST_TOGETHER = 24  # With fewer events, a step through all of them costs more than a step through each.
-_MOST_PLANS = 4096
+_MOST_PLANS = 256
 _NOT_NULL = 1 - (np.arange(256) >> np.arange(8)[:, None] & 1)  # By bit, and by a byte of null flags.
 _Plan = tuple[list[tuple[int, int]], int]  # Bytes to skip before each length and its width, then bytes to the end.
 
@@ -69,6 +70,12 @@ class Shape:
             else:
                 steps.append((byte, not_null * field.width, 0))
         return steps
+
+
+@lru_cache(maxsize=512)
+def shape_of(fields: tuple[Field, ...], held: bytes, json_flag_bytes: int | None) -> Shape:
+    """`held` has a byte for each field."""
+    return Shape(list(itertools.compress(fields, held)), json_flag_bytes)
 
 
 def row_starts(log: LogBytes, starts: Indices, ends: Indices, shapes: Sequence[Shape]) -> tuple[Indices, Indices]:

@@ -1,6 +1,5 @@
 """Reads the heads of rows events, and lists the old and new rows in them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from seaway.changes.arrays import Indices, Mask, distinct_codes
 from seaway.changes.batch import Op
 from seaway.connectors.mysql.binlog.fields import Field
 from seaway.connectors.mysql.binlog.log_bytes import PADDING, LogBytes, Unreadable
-from seaway.connectors.mysql.binlog.row_bounds import Shape, row_starts
+from seaway.connectors.mysql.binlog.row_bounds import row_starts, shape_of
 from seaway.connectors.mysql.binlog.string_values import inflate
 
 _FIRST_VERSION, _SECOND_VERSION, _JSON_EDITS = (23, 24, 25), (30, 31, 32), 39
@@ -40,7 +39,7 @@ class Images:
 
 
 def find_images(
-    log: LogBytes, starts: Indices, ends: Indices, types: npt.NDArray[np.uint8], fields: Sequence[Field]
+    log: LogBytes, starts: Indices, ends: Indices, types: npt.NDArray[np.uint8], fields: tuple[Field, ...]
 ) -> Images:
     ops, count, size = _OPS[types], len(fields), (len(fields) + 7) // 8
     at = starts + 8 + log.little(starts + 8, 2) * _HAS_EXTRAS[types]
@@ -48,12 +47,11 @@ def find_images(
         raise Unreadable("has another number of columns than its table map")
     bitmaps = at + (1 if count < 251 else 3)
     starts = bitmaps + size * (1 + (ops == Op.UPDATE))
-    kinds = distinct_codes(log.strings(bitmaps, starts)) * 256 + types
+    firsts, kinds = _kinds(log, bitmaps, starts, types)
     if types.max(initial=0) >= _COMPRESSED_FIRST[0]:
         log, starts, ends = _inflated(log, starts, ends, np.flatnonzero(types >= _COMPRESSED_FIRST[0]))
 
     json_flag_bytes = (sum(field.is_json for field in fields) + 7) // 8
-    _, firsts, kinds = np.unique(kinds, return_index=True, return_inverse=True)
     held = np.zeros((len(firsts), 2, count), bool)  # By kind of event: the columns of its first and last images.
     all_events, all_starts = [np.zeros(0, np.int64)], [np.zeros((2, 0), np.int64)]
     for kind, first in enumerate(firsts.tolist()):
@@ -63,7 +61,7 @@ def find_images(
         if not held[kind].any():
             raise Unreadable("has no column at all, so that rows cannot be counted", fix=LOG_WHOLE_ROWS)
         options = [None, json_flag_bytes if types[first] == _JSON_EDITS else None]
-        shapes = [Shape([fields[i] for i in np.flatnonzero(held[kind, n])], options[n]) for n in range(images)]
+        shapes = [shape_of(fields, held[kind, n].tobytes(), options[n]) for n in range(images)]
         chosen = np.flatnonzero(kinds == kind)
         events, found = row_starts(log, starts[chosen], ends[chosen], shapes)
         all_events.append(chosen[events])
@@ -85,6 +83,15 @@ def find_images(
             raise Unreadable("has options that Seaway does not know")
         json_flags, at = (at + 1) * has_flags, at + has_options + has_flags * json_flag_bytes
     return Images(log, ops, events, at, columns, json_flags)
+
+
+def _kinds(log: LogBytes, starts: Indices, ends: Indices, types: npt.NDArray[np.uint8]) -> tuple[Indices, Indices]:
+    """Events of one kind have the same type and bitmaps. Gives the first of each kind, and each one's kind."""
+    if len(types) == 1:
+        return np.zeros(1, np.int64), np.zeros(1, np.int64)
+    codes = distinct_codes(log.strings(starts, ends)) * 256 + types
+    _, firsts, kinds = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts, kinds
 
 
 def _inflated(log: LogBytes, starts: Indices, ends: Indices, events: Indices) -> tuple[LogBytes, Indices, Indices]:

@@ -20,7 +20,7 @@ from seaway.connectors.mysql.binlog.table_map import mismatch
 from seaway.connectors.mysql.column_kinds import base_type, details_of
 from seaway.errors import TableFault
 from seaway.model.tables import Column, TableSchema
-from seaway.values.columns import choose, patched
+from seaway.values.columns import choose, patched, picked
 
 __all__ = ["PADDING", "ROWS_EVENTS", "Rows", "decode_rows"]
 
@@ -65,13 +65,13 @@ def decode_rows(
         fields = fields_of(bytes(8) + table_map[8:], table)
         bounds = np.asarray(starts, np.int64), np.asarray(ends, np.int64)
         images = find_images(LogBytes(data), *bounds, event_types, fields)
-        return _Changes(images, table, {f.column.name: cells for f, cells in _cells(images, fields) if f.column}).rows()
+        return _Changes(images, table, dict(_cells(images, fields))).rows()
     except _DAMAGE as error:
         reason, fix = (error.reason, error.fix) if isinstance(error, Unreadable) else ("is damaged", "")
         raise TableFault(f"A row of {table.full_name} in the log {reason}.", fix or _COPY_AGAIN) from error
 
 
-def _cells(images: Images, fields: Sequence[Field]) -> Iterator[tuple[Field, _Cells]]:
+def _cells(images: Images, fields: Sequence[Field]) -> Iterator[tuple[str, _Cells]]:
     log, columns, flags = images.log, images.columns, images.starts
     at = flags + ((len(fields) if columns is None else columns.sum(axis=0)) + 7) // 8
     bits, json_columns = np.zeros_like(at), 0
@@ -91,21 +91,38 @@ def _cells(images: Images, fields: Sequence[Field]) -> Iterator[tuple[Field, _Ce
         starts, at = at, at + has_value * field.width
         if field.is_counted:
             starts, at = at, at + has_value * log.little(starts, field.width)
-        yield field, _Cells(field, starts, at, has_value, is_held, is_edit)
+        if field.column:
+            yield field.column.name, _Cells(field, starts, at, has_value, is_held, is_edit)
+
+
+class _Side:
+    """The old or the new rows of all changes."""
+
+    def __init__(self, present: Mask, first_image: int) -> None:
+        self.present, self.count, self._first = present, int(np.count_nonzero(present)), first_image
+        self.images = np.maximum(first_image + np.cumsum(present) - 1, 0)  # Another stands in where there is none.
+
+    def lacks(self, is_held: Mask) -> Mask:
+        lacking: Mask = self.present & ~is_held[self.images]
+        return lacking
+
+    def of(self, values: Text, has_value: Mask) -> Text:
+        if not self.count:
+            return pa.nulls(len(self.present), pa.string())
+        if self.count < len(self.present) or len(values) < len(has_value):
+            return _chosen(values, has_value, self.images, self.present)
+        return values if len(values) == self.count else pa.concat_arrays([values.slice(self._first, self.count)])
 
 
 class _Changes:
     def __init__(self, images: Images, table: TableSchema, cells: dict[str, _Cells]) -> None:
         self._images, self._table, self._cells = images, table, cells
-        self._has_new, self._has_old = images.ops != Op.DELETE, images.ops != Op.INSERT
-        self._is_new = np.arange(len(images.starts)) < self._has_new.sum()
-        # The images of each change. Where it lacks one, any other stands in.
-        self._new = np.maximum(np.cumsum(self._has_new) - 1, 0)
-        self._old = self._has_new.sum() + np.cumsum(self._has_old) - 1
+        self._new = _Side(images.ops != Op.DELETE, 0)
+        self._old = _Side(images.ops != Op.INSERT, self._new.count)
+        self._is_new = np.arange(len(images.starts)) < self._new.count
 
     def rows(self) -> Rows:
-        table, ops = self._table, self._images.ops
-        before, after, unchanged, whole_old_rows = {}, {}, {}, True
+        table, before, after, unchanged, whole_old_rows = self._table, {}, {}, {}, True
         for column in table.carried:
             name, cells = column.name, self._cells[column.name]
             is_identity = table.full_images or name in table.key
@@ -113,26 +130,32 @@ class _Changes:
             if not is_identity and cells.is_held is None and cells.is_edit is None:
                 wanted = wanted & self._is_new
             values = self._texts(name, wanted)
-            new = self._new
-            if cells.is_held is not None:
-                new_lacks, old_lacks = self._has_new & ~cells.is_held[new], self._has_old & ~cells.is_held[self._old]
-                new = np.where(new_lacks & self._has_old, self._old, new)
+            if is_identity:
+                before[name] = self._old.of(values, wanted)
+            if cells.is_held is None:
+                after[name] = self._new.of(values, wanted)
+            else:
+                new_lacks, old_lacks = self._new.lacks(cells.is_held), self._old.lacks(cells.is_held)
+                after[name] = self._completed(column, values, wanted, new_lacks)
                 if (left_out := new_lacks & old_lacks).any():
                     unchanged[name] = left_out
                 if is_identity and old_lacks.any():
                     if name in table.key or not table.key:
                         raise TableFault(f"The log left out the old {table.full_name}.{name}.", LOG_WHOLE_ROWS)
                     whole_old_rows = False
-            after[name] = _chosen(values, wanted, new, self._has_new)
-            if cells.is_held is not None and (defaulted := new_lacks & ~self._has_old).any():
-                default = self._default(column)
-                after[name] = after[name] if default is None else choose(defaulted, default, after[name])
-            if cells.is_edit is not None and (is_edit := self._has_new & cells.is_edit[new]).any():
-                old = _chosen(values, wanted, self._old[is_edit], is_edit[is_edit])
+            if cells.is_edit is not None and cells.is_edit.any():
+                is_edit = self._new.present & cells.is_edit[self._new.images]
+                old = picked(self._old.of(values, wanted), is_edit)
                 after[name] = patched(after[name], is_edit, self._texts(name, cells.is_edit, old))
-            if is_identity:
-                before[name] = _chosen(values, wanted, self._old, self._has_old)
-        return Rows(ops, self._images.events, before, after, unchanged, whole_old_rows)
+        return Rows(self._images.ops, self._images.events, before, after, unchanged, whole_old_rows)
+
+    def _completed(self, column: Column, values: Text, has_value: Mask, lacks: Mask) -> Text:
+        """New values. What an update lacks is in its old row, if anywhere, and what an insert lacks is the default."""
+        images = np.where(lacks & self._old.present, self._old.images, self._new.images)
+        found = _chosen(values, has_value, images, self._new.present)
+        defaulted = lacks & ~self._old.present
+        default = self._default(column) if defaulted.any() else None
+        return found if default is None else choose(defaulted, default, found)
 
     def _texts(self, name: str, wanted: Mask, edited_from: Text = None) -> Text:
         cells, log = self._cells[name], self._images.log
@@ -147,8 +170,8 @@ class _Changes:
         except UnknownLabel as error:
             raise mismatch(self._table, f"its column {name} {error.reason}") from None
         except Unreadable as error:
-            known = error.index is not None and name not in self._table.key
-            row = self._row_name(int(np.flatnonzero(wanted)[error.index])) if known else ""
+            index = None if name in self._table.key else error.index
+            row = "" if index is None else self._row_name(int(np.flatnonzero(wanted)[index]))
             raise TableFault(f"{self._table.full_name}.{name} {error.reason}{row}.", error.fix or _COPY_AGAIN) from None
 
     def _row_name(self, image: int) -> str:
@@ -156,7 +179,7 @@ class _Changes:
         for name in self._table.key:
             has_value, chosen = self._cells[name].has_value, image
             if not has_value[image] and self._is_new[image]:
-                chosen = int(self._old[np.flatnonzero(self._has_new)[image]])
+                chosen = int(self._old.images[np.flatnonzero(self._new.present)[image]])
             values = self._texts(name, has_value & (np.arange(len(has_value)) == chosen))
             parts += [f"{name} = {value[:200]}" for value in values.to_pylist()]
         return f", in the row with {', '.join(parts)}" if parts else ""
@@ -178,10 +201,8 @@ class _Changes:
 
 def _chosen(values: Text, has_value: Mask, images: Indices, present: Mask) -> Text:
     """The values of these images, given those of the images that have one."""
-    if not len(values) or not present.any():
+    if not len(values):
         return pa.nulls(len(images), pa.string())
     if len(values) < len(has_value):
         images, present = (np.cumsum(has_value) - 1)[images], present & has_value[images]
-    if len(values) == len(images) and present.all() and (images == np.arange(len(images))).all():
-        return values
     return take(values, images, present)
