@@ -42,6 +42,7 @@ TYPES = {
     "json": """'{"a": [1, 0.1, 18446744073709551615, "é\\\\n"]}'""",
     "point": "ST_GeomFromText('POINT(1 2)', 4326)",
     "int INVISIBLE": "5",
+    "varchar(9) DEFAULT (concat('it''s', 'a'))": "'x'",
 }
 
 
@@ -93,7 +94,7 @@ def test_mysql_and_mariadb_take_each_others_tables(mysql_server, mariadb_server,
         (with_every_type(mysql_server), MySqlDatabase(mariadb_server)),
         (with_every_type(mariadb_server, own), MySqlDatabase(mysql_server)),
     ):
-        source.run("ALTER TABLE t DROP c8")  # The two print a double's exponent differently.
+        source.run("SET sql_mode = ''; ALTER TABLE t DROP c8")  # The two print a double's exponent differently.
         run(settings, jdbc(source), jdbc(db))
         assert db.contents("t") == source.contents("t")
 

@@ -250,3 +250,16 @@ def test_new_key_needs_a_new_copy_which_keeps_what_users_added(source, db, strea
     live.sink.drop(live.writer, live.table)
     live.sink.drop(live.writer, live.table)
     assert (db.tables(), live.sink.claim(live.writer).tables) == ([], {})
+
+
+def test_generated_columns_are_computed_by_the_target_and_follow_their_source(source, db, stream, settings):
+    columns = (
+        "id int PRIMARY KEY, kg int, g int AS (kg * 1000) STORED, tag varchar(20) AS (concat('it''s ', kg)), INDEX (g)"
+    )
+    live = stream(columns).start((1, 2))
+    live.apply((None, (2, 3)), ((1,), (1, 4)))
+    source.run(
+        "INSERT INTO t (id, kg) VALUES (1, 4), (2, 3)", "ALTER TABLE t ADD half int AS (kg DIV 2), MODIFY kg bigint"
+    )
+    live.alter(described(source, settings, "t"))()
+    assert (rows(db), shape(db)) == (rows(source), shape(source))

@@ -84,7 +84,8 @@ def test_target_with_foreign_keys_and_a_collation_that_would_merge_keys(lab_for)
 def test_worker_that_is_killed_during_the_copy_and_after_it_loses_and_doubles_nothing(lab_for):
     lab, numbers = lab_for("postgresql", "mysql"), itertools.count(1)
     lab.source.run(
-        """CREATE TABLE piers (id int PRIMARY KEY, visits int); INSERT INTO piers SELECT g, 0 FROM generate_series(1, 9000) g;
+        """CREATE TABLE piers (id int PRIMARY KEY, visits int);
+        INSERT INTO piers SELECT g, 0 FROM generate_series(1, 9000) g;
         CREATE TABLE visits (pier int); ALTER TABLE visits REPLICA IDENTITY FULL"""
     )
     lab.target.run("CREATE TABLE piers (id int PRIMARY KEY, visits int)")

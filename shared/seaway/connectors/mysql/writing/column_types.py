@@ -43,11 +43,6 @@ def is_native(column: Column) -> bool:
     return column.dialect == DIALECT and bool(column.native_type)
 
 
-def is_chosen(overrides: Mapping[str, str], table: TableSchema, column: Column) -> bool:
-    """Whether its type is the source's own or the job's, rather than Seaway's choice."""
-    return is_native(column) or overridden(overrides, table, column) is not None
-
-
 def column_for(overrides: Mapping[str, str], table: TableSchema, column: Column, flavour: Flavour) -> TargetColumn:
     spelling = overridden(overrides, table, column)
     spelling = spelling.lower() if spelling else _kept(column, flavour) if is_native(column) else _mapped(column)

@@ -4,11 +4,12 @@ import json
 from collections.abc import Mapping
 
 from seaway.connectors.mysql import sql
-from seaway.connectors.mysql.column_kinds import BINARIES, GEOMETRIES, details_of
+from seaway.connectors.mysql.column_kinds import BINARIES, GEOMETRIES, base_type, details_of
 from seaway.connectors.mysql.writing import widths
-from seaway.connectors.mysql.writing.column_types import column_for, is_chosen, is_native
+from seaway.connectors.mysql.writing.column_types import column_for, is_native
 from seaway.connectors.mysql.writing.indexes import Index, first_indexes, later_indexes
 from seaway.connectors.mysql.writing.target import Flavour, Target, TargetColumn, TargetName
+from seaway.connectors.type_overrides import overridden
 from seaway.model.tables import Column, TableSchema
 
 HOLDS_BYTES = (*BINARIES, *GEOMETRIES, "vector")
@@ -23,7 +24,8 @@ class Layout:
             table = _without_constraints(table)
         self.table, self._flavour = table, flavour
         self.columns = {column.name: column_for(overrides, table, column, flavour) for column in table.columns}
-        free = {column.name for column in table.columns if not is_chosen(overrides, table, column)}
+        self._overridden = {column.name for column in table.columns if overridden(overrides, table, column)}
+        free = {column.name for column in table.columns if not is_native(column)} - self._overridden
         for key in (table.key, table.primary_key) if indexed else ():
             widths.fit_key(self.columns, key, free)
         widths.fit_row(self.columns, free - {*table.key, *table.primary_key})
@@ -77,8 +79,8 @@ class Layout:
         if "srid" in details and made.base in GEOMETRIES and not is_mariadb:
             words.append(f"SRID {int(details['srid'])}")
         # What the source fills in may not suit a type that the job has chosen.
-        is_alike = is_native(column) and made.base[:4] == column.native_type[:4]
-        filling = self._filling(column, made) if is_alike and column.expression is None else []
+        is_alike = column.name not in self._overridden or made.base == base_type(column.native_type)
+        filling = self._filling(column, made) if is_native(column) and is_alike and column.expression is None else []
         words += filling
         if details.get("invisible") and (filling or column.nullable or not is_mariadb):
             words.append("INVISIBLE")

@@ -149,7 +149,8 @@ class RowWriter:
             if code == _TOO_LARGE:
                 raise self.connection.failure(1406, self._too_large(2 * self._packet_bytes))
             if code not in _HARMLESS and not is_blank:
-                raise self.connection.failure(code, detail)
+                failure = self.connection.failure(code, detail)  # Whatever its code, a warning is about a row.
+                raise failure if isinstance(failure, BadValue) else self.connection.failure(_TRUNCATED, detail)
         if len(warnings) < count:
             raise self.connection.failure(_TRUNCATED, "A value would be changed")
 
