@@ -209,8 +209,9 @@ def letter(number):
     return DeadLetter("shop.t", "copy", json.dumps({"id": number}), json.dumps({"s": "it's\0"}), "why")
 
 
+@pytest.mark.parametrize("rounds", [1, pytest.param(50, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("phase", ["copy", "stream"])
-def test_bad_rows_are_named_leave_nothing_and_are_set_aside_in_the_same_transaction(db, settings, phase):
+def test_bad_rows_are_named_leave_nothing_and_are_set_aside_in_the_same_transaction(db, settings, phase, rounds):
     db.run(GUARDED)
     mirror = begun(db, settings, TABLE)
     sink, table, kept = mirror.sink, mirror.table, [[0, 1, "a"]]
@@ -224,7 +225,7 @@ def test_bad_rows_are_named_leave_nothing_and_are_set_aside_in_the_same_transact
             )
 
         write(*kept)
-        for number, (says, values) in enumerate(list(BAD_ROWS.items()) * 30, 1):
+        for number, (says, values) in enumerate(list(BAD_ROWS.items()) * rounds, 1):
             with pytest.raises(BadValue, match=f"{says}.*key is id = '-{number}'"):
                 write(good := [number, 1, None], [-number, *values], [1000, 1, None])
             write(good)

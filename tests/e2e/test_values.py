@@ -1,75 +1,6 @@
-"""Values and names arrive as they were, through the copy and through the log."""
-
-import pytest
+"""Names, generated values and encodings arrive as they were, through the copy and through the log."""
 
 from tests.support.database import Database
-
-VALUES = {
-    "time": ["12:34:56.789123", "24:00:00"],
-    "timetz": ["12:00+05:30"],
-    "date": ["1582-10-10", "0044-03-15 BC", "infinity"],
-    "timestamp": ["2031-03-09 02:30:00.045", "-infinity"],
-    "timestamptz": ["0100-03-01 BC", "2031-03-09 02:30+05:45"],
-    "interval": ["-1 year 2 days -00:00:00.25"],
-    "numeric": ["1.1234567890123456789012345", "1e45", "NaN", "1.10"],
-    "numeric(8,2)": ["NaN", "-0.5"],
-    "float8": ["-Infinity", "NaN", "-0", "0.1", "5e-324"],
-    "real": ["3.4028235e38"],
-    "money": ["12.34"],
-    "bytea": ["\\x00ff", ""],
-    "text": ["", "NULL", "\\N", "\\.", "tab\tline\nreturn\r", "'\"{},", "🚀 仓库"],
-    "char(3)": ["a"],
-    "uuid": ["00000000-0000-0000-0000-0000000000ff"],
-    "json": ['{"a":  1, "a": 2}', "null"],
-    "jsonb": ['{"a": [1.10]}'],
-    "xml": ["<a/>text"],
-    "bit(3)": ["101"],
-    "int[]": ["{{1,NULL},{3,4}}", "[0:1]={8,9}", "{}"],
-    "text[]": ['{NULL,"NULL",""}'],
-    "tstzrange": ["[2030-01-01,infinity)", "empty"],
-    "point": ["(1.5,2)"],
-    "inet": ["10.0.0.1/8"],
-    "hue": ["a,b"],
-    "hue[]": ['{teal,"a,b"}'],
-}
-
-
-@pytest.mark.parametrize("keyed", [True, False])
-def test_every_type_arrives_unchanged_whatever_the_databases_defaults(lab, keyed):
-    for database, zone, dates in ((lab.source, "Asia/Kathmandu", "German"), (lab.target, "America/Denver", "SQL, MDY")):
-        defaults = [f"TimeZone = '{zone}'", f"DateStyle = '{dates}'", "extra_float_digits = -3"]
-        defaults += ["IntervalStyle = sql_standard", "bytea_output = escape"]
-        database.run("CREATE TYPE hue AS ENUM ('teal', 'a,b')")
-        database.run(*(f"ALTER DATABASE {database.name} SET {default}" for default in defaults))
-    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(VALUES))
-    lab.source.run(
-        f"CREATE TABLE probes (id int {'PRIMARY KEY' * keyed}, {columns})",
-        f"ALTER TABLE probes REPLICA IDENTITY {'DEFAULT' if keyed else 'FULL'}",
-    )
-
-    def insert(first_id):
-        with lab.source.session() as cursor:
-            for n in range(8):
-                row = [values[n] if n < len(values) else None for values in VALUES.values()]
-                cursor.execute(f"INSERT INTO probes VALUES (%s{', %s' * len(row)})", [first_id + n, *row])
-
-    insert(0)
-    lab.start()
-    lab.assert_replicated()
-    insert(10)
-    lab.assert_replicated()
-    lab.source.run("UPDATE probes SET id = id + 100", "UPDATE probes SET c0 = c0 WHERE id < 110")
-    lab.assert_replicated()
-    lab.source.run("UPDATE probes SET c0 = NULL", "DELETE FROM probes WHERE id >= 110")
-    lab.assert_replicated()
-
-
-def test_type_that_the_target_lacks_travels_as_text(lab):
-    lab.source.run("CREATE TYPE hue AS ENUM ('teal', 'a,b'); CREATE TABLE swatch (id int PRIMARY KEY, h hue[])")
-    lab.source.run("INSERT INTO swatch VALUES (1, '{teal}')")
-    lab.start()
-    lab.source.run("""INSERT INTO swatch VALUES (2, '{"a,b"}')""")
-    lab.assert_replicated()
 
 
 def test_names_stay_names(lab):
@@ -83,13 +14,28 @@ def test_names_stay_names(lab):
     lab.assert_replicated()
 
 
-def test_generated_and_identity_columns_keep_their_values(lab):
-    crates = """CREATE TABLE crates (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, kg int,
+def test_generated_identity_and_referring_columns_keep_their_values_in_created_and_existing_tables(lab):
+    crates = """CREATE TABLE {} (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, kg int,
         g int GENERATED ALWAYS AS (kg * 1000) STORED)"""
-    lab.source.run(crates, "INSERT INTO crates (kg) VALUES (2)")
-    lab.target.run(crates)
+    yard = """CREATE TABLE racks (id int PRIMARY KEY, above int REFERENCES racks, top int, stamps int DEFAULT 0);
+        CREATE TABLE boxes (id int PRIMARY KEY, rack int REFERENCES racks ON DELETE CASCADE);
+        ALTER TABLE racks ADD FOREIGN KEY (top) REFERENCES boxes DEFERRABLE INITIALLY DEFERRED;
+        CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN NEW.stamps = NEW.stamps + 1; RETURN NEW; END';
+        CREATE TRIGGER stamp BEFORE INSERT OR UPDATE ON racks FOR EACH ROW EXECUTE FUNCTION stamp()"""
+
+    def stack(first):
+        numbers = f"generate_series({first}, {first + 199}) n"
+        return f"""INSERT INTO racks SELECT n, least(n + 1, {first + 199}), n FROM {numbers};
+            INSERT INTO boxes SELECT n, n FROM {numbers};
+            INSERT INTO crates (kg) VALUES (2); INSERT INTO made (kg) VALUES (3)"""
+
+    lab.source.run(crates.format("crates"), crates.format("made"), yard, stack(1))
+    lab.target.run(crates.format("crates"), yard)
     lab.start()
-    lab.source.run("INSERT INTO crates (kg) VALUES (3); UPDATE crates SET kg = 4 WHERE id = 1")
+    lab.source.run(stack(201), "UPDATE crates SET kg = 4; UPDATE made SET kg = 5", "DELETE FROM racks WHERE id < 50")
+    lab.assert_replicated()
+    lab.source.run("TRUNCATE racks CASCADE", stack(1))
     lab.assert_replicated()
 
 

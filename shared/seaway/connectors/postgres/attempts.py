@@ -22,6 +22,14 @@ def all_or_nothing(connection: Connection) -> Iterator[None]:
     connection.run("RELEASE attempt")
 
 
+@contextlib.contextmanager
+def on_trial(connection: Connection) -> Iterator[None]:
+    """Takes everything back, also if it succeeds."""
+    with all_or_nothing(connection):
+        yield
+        connection.run("ROLLBACK TO attempt")
+
+
 def refusal_of(connection: Connection, statements: str) -> Rejected | None:
     """None if they have run. For use inside `blaming`."""
     try:

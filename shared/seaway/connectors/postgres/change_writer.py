@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from seaway.connectors.postgres import dead_letters
 from seaway.connectors.postgres.ledger import Ledger
 from seaway.connectors.protocols import DeadLetter, Written
-from seaway.errors import TableFault
 from seaway.model.progress import Cursor, TableState
 from seaway.model.tables import TableSchema
 
@@ -39,16 +38,8 @@ class PostgresChangeWriter:
             ledger.begin(f"SET LOCAL lock_timeout = {lock_wait_ms}; {settings}")
 
     def write(self, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
-        connection = self._connection
-        with connection.deadline(self._patience_s):
-            connection.run("SAVEPOINT one_table")
-            try:
-                with connection.blaming(table.full_name):
-                    written = self._route.apply(connection, table, state, changes)
-            except TableFault:
-                connection.run("ROLLBACK TO one_table; RELEASE one_table")
-                raise
-            connection.run("RELEASE one_table")
+        with self._connection.deadline(self._patience_s), self._connection.blaming(table.full_name):
+            written = self._route.apply(self._connection, table, state, changes)
         self._replaced.update(written.replaced)
         self._output += written.output
 

@@ -25,6 +25,7 @@ _TYPES = {
     Kind.BYTES: "bytea",
     Kind.TEXT: "text",
 }
+_WITHOUT_INPUT = ("pg_node_tree", "pg_ndistinct", "pg_dependencies", "pg_mcv_list", "gtsvector")
 _WIDER = {
     "smallint": ("integer", "bigint", "numeric"),
     "integer": ("bigint", "numeric"),
@@ -39,7 +40,7 @@ def is_native(column: Column) -> bool:
 
 def type_for(column: Column) -> str:
     if is_native(column):
-        return column.native_type
+        return "text" if column.native_type in _WITHOUT_INPUT else column.native_type
     if is_from_mysql(column):
         return mapped_type(column)
     kind = column.data_type.kind

@@ -1,5 +1,6 @@
 """Writes one table's changes, and finds out why if the target refuses them."""
 
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -9,7 +10,7 @@ from seaway.changes.batch import ChangeBatch, Op
 from seaway.connectors.bad_rows import first_failing, with_key
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.apply import TableApplier
-from seaway.connectors.postgres.attempts import all_or_nothing, refusal_of
+from seaway.connectors.postgres.attempts import all_or_nothing, on_trial, refusal_of
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import RejectedValue
 from seaway.connectors.postgres.fitting import Fitter, refusal
@@ -21,6 +22,8 @@ from seaway.errors import BadValue, TableFault
 from seaway.model.progress import Phase, TableState
 from seaway.model.tables import TableSchema
 from seaway.rows.text_form import as_text
+
+_log = logging.getLogger(__name__)
 
 
 class Follower:
@@ -37,7 +40,7 @@ class Follower:
         self.given, self._table, self._target, self._options, self._aside = given, table, target, options, aside
 
     def write(self, connection: Connection, state: TableState, changes: ChangeBatch) -> Written:
-        """The caller takes back what a BadValue leaves."""
+        """Writes all of the changes, or none."""
         output: list[str] = []
         while True:
             try:
@@ -46,6 +49,7 @@ class Follower:
                 if not (note := give_way(connection, self._aside, self._table, self._target, error)) or note in output:
                     raise self._explained(connection, state, changes, error) from None
                 output.append(note)
+                _log.warning(note)
             except BadValue as error:
                 raise self._explained(connection, state, changes, error) from None
 
@@ -62,9 +66,11 @@ class Follower:
     ) -> TableFault:
         found: tuple[int, BadValue] | None = (0, error)
         if len(changes) > 1:
-            found = first_failing(
-                len(changes), lambda a, b: self._apply(connection, state, changes.rows(np.arange(a, b)))
-            )
+            with on_trial(connection):
+                found = first_failing(
+                    len(changes),
+                    lambda start, stop: self._apply(connection, state, changes.rows(np.arange(start, stop))),
+                )
         if found is None or changes.ops[found[0]] == Op.TRUNCATE:
             return TableFault(error.cause, error.fix)
         change, error = changes.rows(np.array(found[:1])), found[1]

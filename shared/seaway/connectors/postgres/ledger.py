@@ -15,6 +15,7 @@ LEDGER_FORMAT = 1
 SUPERSEDED = 2**63 - 1
 PARTS = ("positions", "tables", "splits", "cursors", "dead_letters")
 LOCK = "SELECT pg_advisory_xact_lock(hashtext('_seaway'));"
+BRIEFLY = "SET LOCAL lock_timeout = '2s';"  # Every reader of a table queues behind a wait to alter it.
 
 _CREATE = """
 CREATE TABLE IF NOT EXISTS _seaway.positions (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.postgres import dead_letters
-from seaway.connectors.postgres.attempts import all_or_nothing
+from seaway.connectors.postgres.attempts import all_or_nothing, on_trial
 from seaway.connectors.postgres.ledger import Ledger
 from seaway.connectors.protocols import DeadLetter, Rows, Written
 from seaway.model.progress import Split, TableState
@@ -35,13 +35,14 @@ class PostgresSplitWriter:
             return
         connection, batches = self._ledger.connection, list(rows.batches())
         rows = BatchRows(lambda: batches)
-        with all_or_nothing(connection):
+        if self._table.key and not self._table.key_is_enforced:
+            # Of two rows with one key the later wins, and only the split's own transaction tells which that is.
+            with on_trial(connection):
+                self._load(rows, self._rows)
             written = self._load(rows, self._rows)
-            is_trial = bool(self._table.key) and not self._table.key_is_enforced
-            if is_trial:
-                connection.run("ROLLBACK TO attempt")
-        if is_trial:  # Of two rows with one key the later wins, and only the split's own transaction tells which.
-            written = self._load(rows, self._rows)
+        else:
+            with all_or_nothing(connection):
+                written = self._load(rows, self._rows)
         self._rows += written.rows
         self._replaced.update(written.replaced)
         self._output += written.output

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from seaway.connectors.postgres import cursors, sql, user_sql
+from seaway.connectors.postgres.attempts import all_or_nothing
 from seaway.connectors.postgres.column_types import is_native, type_for, without_length
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.ledger import Ledger
@@ -167,7 +168,8 @@ class StatementRoute:
         from seaway.changes.changelog import as_changelog
 
         if len(batch := as_changelog(changes, table)):
-            self._statement(table).run(connection, batch)
+            with all_or_nothing(connection):
+                self._statement(table).run(connection, batch)
         return Written(0)
 
     def _statement(self, table: TableSchema) -> Statement:
