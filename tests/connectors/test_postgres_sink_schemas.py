@@ -258,3 +258,33 @@ def test_sink_with_a_query_cannot_follow(mirror, settings):
     with pytest.raises(TableFault, match="`query` cannot follow") as raised:
         by_query.sink.alter(by_query.writer, Alteration(table, table, {}, {}), LIVE)
     assert type(raised.value) is TableFault
+
+
+def test_table_that_two_jobs_append_to_gains_a_column_once_and_loses_none(mirror, settings):
+    mirror.source.run(PLAIN)
+    mirror.target.run(PLAIN, ROWS)
+    jobs = [Mirror(mirror.source, mirror.target, settings, data_save_mode="APPEND_DATA").copy() for _ in range(2)]
+    jobs[0].alter("ALTER TABLE t DROP a, ADD n int DEFAULT 3", n="3")
+    jobs[0].write(inserts(jobs[0].table, [3, "b3", 4]))
+    jobs[1].alter("SELECT", n="3")
+    with pytest.raises(TableFault, match="other rows too"):
+        jobs[1].sink.drop(jobs[1].writer, jobs[1].table)
+    assert mirror.target.rows("TABLE t ORDER BY 1") == [(1, "a1", "b1", 3), (2, "a2", None, 3), (3, None, "b3", 4)]
+
+
+def test_column_is_replaced_by_its_like_once_although_the_version_stays(plain):
+    same = Alteration(plain.table, plain.table, {"id": "id", "a": "a"}, {"b": "new"})
+    plain.sink.alter(plain.writer, same, LIVE.but(cut="one"))
+    plain.write(inserts(plain.table, [3, "a3", "b3"]))
+    plain.sink.alter(plain.writer, same, LIVE.but(cut="one"))
+    assert plain.target.rows("SELECT b FROM t ORDER BY id") == [("new",), ("new",), ("b3",)]
+    plain.sink.alter(plain.writer, same, LIVE.but(cut="two"))
+    assert plain.target.rows("SELECT b FROM t") == [("new",)] * 3
+
+
+def test_new_copy_follows_a_new_key_and_a_counter_in_a_wider_type(mirror):
+    mirror.source.run("CREATE TABLE t (id serial PRIMARY KEY, code text NOT NULL); INSERT INTO t (code) VALUES ('a')")
+    mirror.copy().alter("ALTER TABLE t ALTER id TYPE bigint")
+    mirror.assert_equal()
+    mirror.source.run("ALTER TABLE t DROP CONSTRAINT t_pkey, ALTER id DROP NOT NULL, ADD PRIMARY KEY (code)")
+    mirror.copy("public.t").assert_equal()
