@@ -125,11 +125,13 @@ def _events(connection: Connection, since: Place, until: Place) -> list[_Event] 
             SHOW BINLOG EVENTS IN {sql.literal(file)} FROM {offset} LIMIT {_EVENTS_PER_PAGE};
             SET character_set_results = utf8mb4"""
         )
-        # The events inside a compressed transaction share its place, so a full page may end in the middle of one.
-        following = page[-1][1] if len(page) == _EVENTS_PER_PAGE else until[1]
-        if not page or following <= offset or (len(page) < _EVENTS_PER_PAGE and page[-1][4] < until[1]):
+        # The events inside a compressed transaction start and end where it ends. No page can begin with one of them.
+        is_full = len(page) == _EVENTS_PER_PAGE
+        following = max(start for _, start, _, _, end, _ in page if start != end) if is_full else until[1]
+        if not page or following <= offset or (not is_full and page[-1][4] < until[1]):
             break
-        events += [_Event(row[1], row[2], row[5] or b"") for row in page if row[1] < min(following, until[1])]
+        listed = (_Event(start - (start == end), kind, info or b"") for _, start, kind, _, end, info in page)
+        events += [event for event in listed if event.start < min(following, until[1])]
         offset = following
     return None
 
