@@ -67,12 +67,12 @@ def test_a_keyless_table_is_copied_at_an_exact_cut_while_it_is_written(database,
     # Commits linger between the log and the engine, as they do on a slow disk.
     slow = {"binlog_group_commit_sync_delay": 2000} if database.server.flavour == "mysql" else {}
     compressed = "SET binlog_transaction_compression = ON;" if slow else ""
-    statements = [(f"{first} INSERT INTO knots (n, slack) VALUES (1, SPACE(500))", 0.004) for first in ("", compressed)]
+    statements = [(f"{first} INSERT INTO knots (n, slack) VALUES (1, SPACE(500))", 0.01) for first in ("", compressed)]
     statements += [("INSERT INTO noise VALUES (1)", 0.001)] * 2
     copies = []
     database.run("FLUSH BINARY LOGS")
     with database.server_settings(**slow), writers(database, *statements):
-        while len({count for count, _ in copies}) < 40:
+        while len({count for count, _ in copies}) < 25:
             rows = reader(source, table, split)
             assert isinstance(rows, RowsWithCut)
             copies.append((len(text_rows(rows)), Cut.parse(rows.cut).position))

@@ -96,10 +96,9 @@ class MySqlSource(TableReader):
         paths = [entry.table_path for entry in self._entries]
         is_at_home = all("." not in path or path.startswith(f"{self._home}.") for path in paths)
         known = self.discover() if is_at_home else self._discover(())
-        found: list[TableSchema] = []
         with self._server.borrow() as connection:
-            for entry in self._entries:
-                found += [table for table in self._of_entry(connection, entry, known) if table not in found]
+            each = [table for entry in self._entries for table in self._of_entry(connection, entry, known)]
+        found = list({(table.id, table.reading): table for table in each}.values())
         if twice := [name for name, count in Counter(table.full_name for table in found).items() if count > 1]:
             raise BadInput(f"Two entries of `table_list` read {twice[0]}.", "Read it once, or in a second source.")
         return found
