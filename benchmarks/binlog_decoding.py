@@ -12,6 +12,7 @@ from typing import Any
 from pymysqlreplication import BinLogStreamReader
 from pymysqlreplication.row_event import DeleteRowsEvent, UpdateRowsEvent, WriteRowsEvent
 
+from benchmarks import mysql_orders
 from benchmarks.comparing import in_turns, seconds
 from benchmarks.figures import Figure
 from benchmarks.rig import Rig
@@ -23,14 +24,9 @@ from tests.support.row_events import log_end
 
 ROWS = 100_000
 _BATCH_BYTES = 8 << 20
-_CREATE = """CREATE TABLE orders (id BIGINT PRIMARY KEY, customer INT, quantity SMALLINT, price DECIMAL(12,2),
-    weight DOUBLE, paid BOOLEAN, placed TIMESTAMP(6), due DATE, reference CHAR(36), note TEXT)"""
-_ROW = """n, n * 7 % 100003, n % 100, n % 1000003 / 100, n / 7e0, n % 2 = 0,
-    TIMESTAMP '2030-01-01 00:00:00' + INTERVAL n * 1001000 MICROSECOND, DATE '2030-01-01' + INTERVAL n % 900 DAY,
-    BIN_TO_UUID(UNHEX(MD5(n))), CONCAT(MD5(-n), ' ', MD5(n + 0.5), ' by sea')"""
 # Gives each row an event of its own, as an application does that writes one row at a time.
 _ONE_BY_ONE = f"""CREATE PROCEDURE one_by_one(n INT, last INT) WHILE n <= last DO
-    START TRANSACTION; INSERT INTO orders VALUES ({_ROW}); COMMIT; SET n = n + 1; END WHILE"""
+    START TRANSACTION; INSERT INTO orders VALUES ({mysql_orders.ROW}); COMMIT; SET n = n + 1; END WHILE"""
 _PARSERS = (int, int, int, Decimal, float, int, datetime.fromisoformat, date.fromisoformat, str, str)
 
 
@@ -41,10 +37,8 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
 
 
 def figures(database: Any, rounds: int, rows: int) -> Iterator[Figure]:
-    database.run(_CREATE, _ONE_BY_ONE)
-    numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {rows})"
-    bulk = f"SET cte_max_recursion_depth = {rows}; INSERT INTO orders {numbers} SELECT {_ROW} FROM numbers"
-    yield from _compared(database, "inserts", bulk, rows, rounds)
+    database.run(mysql_orders.CREATE, _ONE_BY_ONE)
+    yield from _compared(database, "inserts", mysql_orders.insert(1, rows), rows, rounds)
     yield from _compared(
         database, "updates", "UPDATE orders SET quantity = quantity + 1, paid = NOT paid", rows, rounds
     )

@@ -42,7 +42,7 @@ def assert_in_postgres(lab, name):
             if wide.startswith(("date", "timestamp")):
                 given = [value if value and is_a_day(value) else None for value in given]
             cursor.execute(
-                f"SELECT ARRAY(SELECT {column}::{wide}::text FROM {name} ORDER BY id), %s::text[]::{wide}[]::text[]",
+                f"SELECT ARRAY(SELECT {column}::{wide}::text FROM {name} t ORDER BY t.id), %s::text[]::{wide}[]::text[]",
                 [list(given)],
             )
             found, expected = cursor.fetchone()
@@ -58,9 +58,13 @@ def assert_arrived(lab):
         theirs, ours = (sorted(side.contents(name)[name], key=lambda row: row[0]) for side in (lab.source, lab.target))
         assert len(ours) == len(theirs)
         for place, kind in enumerate(lab.source.columns(name).values()):
-            assert [row[place] for row in ours] == [row[place] for row in theirs], kind
+            read = float if kind.startswith(("float", "double")) else str  # Servers spell exponents differently.
+            found, expected = ([row[place] and read(row[place]) for row in rows] for rows in (ours, theirs))
+            assert found == expected, kind
         if lab.target.server.flavour == lab.source.server.flavour:
-            assert lab.target.columns(name) == lab.source.columns(name)
+            # What follows in a comment is how MariaDB stores the values.
+            types = {column: kind.partition(" /*")[0] for column, kind in lab.source.columns(name).items()}
+            assert lab.target.columns(name) == types
 
 
 @contextlib.contextmanager
