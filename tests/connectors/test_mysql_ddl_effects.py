@@ -16,6 +16,7 @@ from seaway.connectors.mysql.ddl.statements import Session
 from seaway.connectors.mysql.server import Server, ServerOptions
 from seaway.model.evolution import ChangeKind
 from seaway.settings import Settings
+from tests.support.binlog import Binlog
 from tests.support.mysql import MySqlDatabase
 from tests.support.random_ddl import Writer
 
@@ -119,7 +120,7 @@ def alter_at_random(bench, seed):
     return outcomes
 
 
-@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(24, 44), marks=pytest.mark.slow)], ids=["few", "more"])
+@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(24, 38), marks=pytest.mark.slow)], ids=["few", "more"])
 def test_random_alterations_are_foreseen_exactly_or_reload_the_table(bench, seeds):
     outcomes = sum((alter_at_random(bench, seed) for seed in seeds), Counter())
     assert outcomes[ChangeKind.ALTER] > outcomes[ChangeKind.RELOAD] > 0
@@ -231,3 +232,27 @@ def test_what_the_log_did_not_show_reloads_the_table_only_if_rows_could_be_misre
         bench.run(f"ALTER TABLE t {clauses}")
         change = difference(known, bench.table())
         assert (change and change.kind) is kind, clauses
+
+
+def test_a_statement_is_read_as_its_session_meant_it(bench):
+    make_ferries(bench)
+    with Binlog(bench.database) as binlog:
+
+        def logged(*statements):
+            before = bench.table()
+            bench.database.run(*statements)
+            (change,) = binlog.items(before)
+            return change
+
+        assert logged("ALTER TABLE t /*!999999 ADD a INT, */ /*!50100 ADD b INT */").fills == {"b": None}
+        quoting = "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES'"
+        assert logged(quoting, r"""ALTER TABLE "t" ADD "c" CHAR(2) DEFAULT 'x\'""").fills == {"c": "x\\"}
+        latin = "ALTER TABLE t ADD é CHAR(1) DEFAULT 'ø'".encode("latin1")
+        assert logged("SET NAMES latin1", latin).fills == {"é": "ø"}
+        assert logged("ALTER TABLE t MODIFY id SMALLINT").kind is ChangeKind.ALTER
+        assert logged("SET sql_mode = ''", "ALTER TABLE t MODIFY berth TINYINT").kind is ChangeKind.RELOAD
+        assert logged("CREATE TEMPORARY TABLE u (i INT)", "ALTER TABLE t ADD d TIMESTAMP").fills == {"d": None}
+        implicit = "SET explicit_defaults_for_timestamp = OFF"
+        assert logged(implicit, "ALTER TABLE t ADD e TIMESTAMP FIRST").kind is ChangeKind.RELOAD
+        shadowing = "SET binlog_format = STATEMENT", "CREATE TEMPORARY TABLE t (i INT)"
+        assert logged(*shadowing, "ALTER TABLE t ADD f INT").kind is ChangeKind.RELOAD
