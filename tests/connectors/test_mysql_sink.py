@@ -81,7 +81,8 @@ def with_every_type(server, more=None):
 
 def test_tables_of_the_same_kind_arrive_as_they_are(either_way, settings):
     db, source = either_way, with_every_type(either_way.server)
-    run(settings, jdbc(source), jdbc(db, **MIRROR))
+    for _ in range(2):
+        run(settings, jdbc(source), jdbc(db, **MIRROR))
     assert db.contents("t", "lone") == source.contents("t", "lone")
     without_counter = lambda lines: [re.sub(r" AUTO_INCREMENT=\d+", "", line) for line in lines]  # noqa: E731
     assert without_counter(definition(db)) == without_counter(definition(source))
@@ -225,6 +226,14 @@ def test_existing_table_does_not_merge_keys_that_differ(db, postgres_server, set
     assert rows(db) == [("ELK", 2), ("elk", 1)]
 
 
+def test_key_that_is_longer_than_an_index_needs_a_type_from_the_job(db, settings):
+    source = fake(PAIR, [1, "a" * 2400], [2, "b" * 2400])
+    with pytest.raises(BadValue, match=r"too long for a varchar\(768\)"):
+        run(settings, source, jdbc(db, table="short", primary_keys=["v"]))
+    run(settings, source, jdbc(db, primary_keys=["v"], column_types={"t.v": "longtext"}))
+    assert rows(db) == [(1, "a" * 2400), (2, "b" * 2400)]
+
+
 def test_mirror_replaces_its_own_copy_and_nothing_else(db, settings):
     source = MySqlDatabase(db.server)
     source.run("CREATE TABLE t (id int PRIMARY KEY, v int UNIQUE); INSERT INTO t VALUES (1, 1)")
@@ -232,6 +241,9 @@ def test_mirror_replaces_its_own_copy_and_nothing_else(db, settings):
     source.run("UPDATE t SET id = 2; ALTER TABLE t ADD w int DEFAULT 3")
     run(settings, jdbc(source), jdbc(db, **MIRROR))
     assert (rows(db), definition(db)) == ([(2, 1, 3)], definition(source))
+    source.run("ALTER TABLE t DROP INDEX v; INSERT INTO t VALUES (3, 1, 3)")
+    run(settings, jdbc(source), jdbc(db, **MIRROR))
+    assert (rows(db), definition(db)) == (rows(source), definition(source))
     db.run("UPDATE t SET w = 4")
     with pytest.raises(BadInput, match="already holds other rows"):
         run(settings, jdbc(source), jdbc(db, **MIRROR))

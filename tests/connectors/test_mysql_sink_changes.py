@@ -13,6 +13,7 @@ from seaway.errors import BadInput, BadValue, Fenced, TableFault, Transient
 from seaway.model.progress import Phase, Split
 from tests.connectors.mysql_sinks import KEPT, Stream, change_batch, described
 from tests.support.mysql import MySqlDatabase
+from tests.support.waiting import wait_for
 
 DEFAULT_COLLATION = " CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_ai_ci"  # MySQL shows it where a statement named it.
 SEATS = "id int PRIMARY KEY, code int UNIQUE, note text"
@@ -263,3 +264,15 @@ def test_generated_columns_are_computed_by_the_target_and_follow_their_source(so
     )
     live.alter(described(source, settings, "t"))()
     assert (rows(db), shape(db)) == (rows(source), shape(source))
+
+
+def test_new_stream_replaces_an_earlier_one_unless_others_have_written_since(db, stream):
+    first = stream(SEATS).start((1, 1, "a"))
+    first.sink.release(first.writer)
+    second = stream(SEATS).start((2, 2, "b"))
+    second.sink.release(second.writer)
+    assert rows(db) == [(2, 2, "b")]
+    wait_for(lambda: db.value("SELECT UNIX_TIMESTAMP() > MAX(last_write) + 1 FROM _seaway_positions"))
+    db.run("UPDATE t SET note = 'theirs'")
+    with pytest.raises(BadInput, match="already holds other rows"):
+        stream(SEATS).start()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -113,8 +115,6 @@ class Housing:
             if held.created_columns is not None and held.schema_version != self.schema_version(table):
                 connection.run(layout.reshape(target, held.created_columns, held.created_indexes))
         statements = fill_placeholders(self._custom_sql, table, others_stay=True)
-        if statements:
-            self._run_once(ledger, name.database, statements)
         held = replace(
             held,
             schema_version=self.schema_version(table),
@@ -122,11 +122,11 @@ class Housing:
             appending=held.appending or bool(statements),
             settled=True,
         )
-        ledger.begin()
-        if not has_rows(connection, name):
-            tenancy.forget_cursors(ledger, name)
-        tenancy.store(ledger, held, name)
-        ledger.commit()
+        with self._after_running(ledger, name.database, statements) as settling:
+            if not has_rows(settling.connection, name):
+                tenancy.forget_cursors(settling, name)
+            tenancy.store(settling, held, name)
+            settling.commit()
         return held
 
     def index(self, ledger: Ledger, table: TableSchema, held: Tenancy, unique: bool) -> Tenancy:
@@ -190,9 +190,12 @@ class Housing:
         ledger.commit()
         return held
 
-    def _run_once(self, ledger: Ledger, database: str, statements: str) -> None:
-        """In a session of their own, so that nothing that they set outlasts them. DDL in them may run again."""
-        if ledger.has_run(digest(statements)):
+    @contextlib.contextmanager
+    def _after_running(self, ledger: Ledger, database: str, statements: str) -> Iterator[Ledger]:
+        """Gives their open transaction. It has a session of its own, so that nothing that they set outlasts it."""
+        if not statements or ledger.has_run(digest(statements)):
+            ledger.begin()
+            yield ledger
             return
         with self._server.connect() as connection, connection.blaming("The sink's `custom_sql`"):
             own = Ledger(connection, ledger.database, ledger.writer)
@@ -200,4 +203,4 @@ class Housing:
             own.begin(is_copy=False)
             connection.run(f"USE {sql.name(database)}; {statements}")
             own.mark_as_run(digest(statements))
-            own.commit()
+            yield own

@@ -45,7 +45,7 @@ def _digests(rows: RowWriter, removed: Columns, image: str) -> list[str]:
     columns = ", ".join(f"{sql.name(name)} {typed_as(rows.target.columns[name])} NULL" for name in removed)
     rows.connection.run(
         f"""DROP TEMPORARY TABLE IF EXISTS {aside};
-        CREATE TEMPORARY TABLE {aside} (_seaway_place serial, {columns}) ENGINE = InnoDB"""
+        CREATE TEMPORARY TABLE {aside} (_seaway_place int AUTO_INCREMENT PRIMARY KEY, {columns}) ENGINE = InnoDB"""
     )
     with rows.allowing_blank_enums(removed):
         rows.in_halves(
@@ -59,9 +59,9 @@ def _image(rows: RowWriter, removed: Columns) -> str:
     def cell(name: str) -> str:
         base, quoted = rows.target.columns[name].base, sql.name(name)
         value = f"CAST({quoted} AS DOUBLE)" if base == "float" else quoted  # Its own text has only six digits.
-        return f"IFNULL(MD5({value if base in GEOMETRIES else f'CAST({value} AS BINARY)'}), '-')"
+        return f"IFNULL(SHA2({value if base in GEOMETRIES else f'CAST({value} AS BINARY)'}, 224), '-')"
 
-    return f"MD5(CONCAT({', '.join(map(cell, removed))}))"
+    return f"SHA2(CONCAT({', '.join(map(cell, removed))}), 224)"
 
 
 def _narrowing(rows: RowWriter, removed: Columns) -> str:

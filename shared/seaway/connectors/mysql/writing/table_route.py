@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -76,9 +76,8 @@ class TableRoute:
     def prepare(self, ledger: Ledger, given: TableSchema, generation: int) -> TargetTraits:
         held = self._housing.move_in(ledger, given, generation)
         target, table = self._housing.describe(ledger.connection, given)
-        unique = [
-            i for name, i in target.indexes.items() if i.unique and name not in self._in_the_way(ledger, held, table)
-        ]
+        going = self._in_the_way(ledger, held, table, target)
+        unique = [index for name, index in target.indexes.items() if index.unique and name not in going]
         others = any(set(index.columns) != set(table.key) for index in unique)
         others |= held.created_columns is not None and not ledger.writer.follows and bool(table.unique_key)
         mark = target.name.mark(ledger.connection)
@@ -103,7 +102,7 @@ class TableRoute:
             ledger.commit()
             if has_rows(connection, name):
                 connection.run(f"TRUNCATE {name.quoted}")
-            if unique := [index for index in self._in_the_way(ledger, held, table) if index in target.indexes]:
+            if unique := self._in_the_way(ledger, held, table, target):
                 connection.run(f"ALTER TABLE {name.quoted} {', '.join(f'DROP INDEX {sql.name(n)}' for n in unique)}")
         takes_turns = self._matches(table, target) and not (table.key_is_enforced and target.has_index_on(table.key))
         staged = len(splits) > 1 and not ledger.writer.follows and (table.changelog or takes_turns)
@@ -160,12 +159,12 @@ class TableRoute:
         is_wanted = bool(self._options.primary_keys) or not table.key_is_enforced
         return bool(table.key) and self._options.upserts and (is_wanted or target.has_index_on(table.key))
 
-    def _in_the_way(self, ledger: Ledger, held: Tenancy, table: TableSchema) -> Collection[str]:
+    def _in_the_way(self, ledger: Ledger, held: Tenancy, table: TableSchema, target: Target) -> list[str]:
         """The unique indexes that Seaway made after an earlier copy, and makes again after the next."""
-        if held.appending or not held.created_indexes:
-            return ()
-        later = self._housing.layout(ledger, table).later
-        return [index.name for index in later if index.unique and index.name in held.created_indexes]
+        if held.appending or held.created_columns is None:
+            return []
+        later = set(held.created_indexes) - {index.name for index in self._housing.layout(ledger, table).first}
+        return [name for name, index in target.indexes.items() if index.unique and name in later]
 
     def _privileges(self, writer: Writer, table: TableSchema, connection: Connection) -> list[str]:
         needed = [*admission.WRITING, *[admission.TEMPORARY] * (table.changelog and not table.key)]
