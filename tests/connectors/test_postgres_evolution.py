@@ -228,6 +228,17 @@ def test_a_table_that_inherits_has_its_own_rows_and_follows_its_parents_columns(
     assert (follower.kinds, [len(follower.rows[follower.table(n).id]) for n in ("jars", "crocks")]) == ({ALTER}, [0, 1])
 
 
+def test_a_new_partition_needs_its_tables_replica_identity_by_its_first_row(follower):
+    full = "ALTER TABLE {} REPLICA IDENTITY FULL".format
+    database = started(follower, "; ".join([READINGS, *map(full, ("readings", "monday", "tuesday"))]))
+    database.run(BORN, full("wednesday"), "UPDATE readings SET day = 3 WHERE id = 1")
+    follower.settle()
+    assert follower.kinds == {ALTER}
+    database.run("ALTER TABLE monday REPLICA IDENTITY DEFAULT", "DELETE FROM monday", full("monday"))
+    follower.settle()
+    assert RELOAD in follower.kinds
+
+
 def test_a_dropped_table_ends_with_a_drop(follower):
     started(follower, JARS).run("ALTER TABLE jars DROP ml", TOUCH, "DROP TABLE jars")
     follower.settle()

@@ -88,7 +88,7 @@ def result_columns(connection: Connection, fields: Sequence[Any]) -> list[Column
         JOIN pg_type t ON t.oid = coalesce(a.atttypid, type::oid) ORDER BY place"""
     )
     return [
-        column_of(field.name, native_type, str(field.type_code), built_in, dimensions)
+        column_of(native_type, str(field.type_code), built_in, dimensions).but(name=field.name)
         for field, (native_type, built_in, dimensions) in zip(fields, rows, strict=True)
     ]
 

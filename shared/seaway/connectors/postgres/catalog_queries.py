@@ -82,8 +82,7 @@ _INDEXES = f"""(
 _PARTITIONS = f"""(
     {_TREE} SELECT json_agg(json_build_object(
         'id', l.oid::bigint, 'file', l.relfilenode::bigint, 'rows', greatest(l.reltuples, 0)::bigint,
-        'link', h.xmin::text || CASE WHEN l.relkind <> 'p' AND l.relreplident <> c.relreplident THEN '!' ELSE '' END,
-        'attached', NOT is_born,
+        'link', h.xmin::text, 'attached', NOT is_born,
         'filled', CASE WHEN l.relkind = 'p' THEN NOT is_born
             WHEN l.relfilenode <> l.oid OR l.relpersistence <> 'p' THEN true WHEN is_born THEN false
             WHEN l.oid IN {_LOCKED} THEN true ELSE pg_relation_size(l.oid) IS DISTINCT FROM 0 END

@@ -23,7 +23,8 @@ _CREATE_KEY = f"""CREATE MATERIALIZED VIEW {_KEY} AS
     FROM random, generate_series(0, 63) n GROUP BY secret"""
 
 _ALTERED = """WITH RECURSIVE altered(class, id) AS (
-    SELECT classid, objid FROM pg_event_trigger_ddl_commands() WHERE schema_name IS DISTINCT FROM 'pg_temp'
+    SELECT classid, objid FROM pg_event_trigger_ddl_commands()
+    WHERE classid IN ('pg_type'::regclass, 'pg_class'::regclass) AND schema_name <> 'pg_temp'
     UNION SELECT more.* FROM altered, LATERAL (
         SELECT d.classid, d.objid FROM pg_depend d
         WHERE class = 'pg_type'::regclass AND d.refclassid = class AND d.refobjid = id
@@ -45,6 +46,9 @@ def _body(server_version: int) -> str:
 DECLARE
     callers text; converted_files jsonb; published oid[]; bodies bytea[]; body bytea;
 BEGIN
+    IF tg_tag LIKE '% PUBLICATION' THEN
+        RETURN;
+    END IF;
     BEGIN
         converted_files := coalesce(nullif(current_setting('seaway.converted', true), ''), '{{}}');
         IF tg_event = 'table_rewrite' THEN

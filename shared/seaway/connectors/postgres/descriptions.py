@@ -1,5 +1,6 @@
 """Turns what the catalog says of a table into its schema."""
 
+import functools
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -125,7 +126,7 @@ def _constraint(index: Entry, names: Mapping[int, str]) -> Constraint | None:
 
 
 def _described_column(entry: Entry, types: UserTypes) -> Column:
-    column = column_of(entry["name"], entry["type"], entry["log_type"], entry["built_in"], entry["dimensions"])
+    column = column_of(entry["type"], entry["log_type"], entry["built_in"], entry["dimensions"])
     roots, details = roots_of(entry), ""
     if roots or entry.keys() & {"default", "counter", "generated"}:
         details = ColumnDetails(
@@ -136,6 +137,7 @@ def _described_column(entry: Entry, types: UserTypes) -> Column:
         ).text
     return column.but(
         id=entry["id"],
+        name=entry["name"],
         nullable=entry["nullable"],
         expression=entry.get("expression"),
         collation=entry.get("collation", ""),
@@ -152,7 +154,9 @@ def _counter(column: Entry) -> Counter:
     return Counter.model_validate({"kind": _COUNTERS[column.get("identity")], "options": " ".join(options)})
 
 
-def column_of(name: str, native_type: str, log_type: str, built_in: bool, dimensions: int) -> Column:
+@functools.lru_cache(1024)
+def column_of(native_type: str, log_type: str, built_in: bool, dimensions: int) -> Column:
+    """Still without its name."""
     decimal = re.fullmatch(r"numeric\((\d+),(\d+)\)", native_type)
     spelling = str(_KINDS.get(re.sub(r"\(\d+\)", "", native_type), Kind.TEXT))
     item = re.sub(r"\(\d+\)", "", native_type).removesuffix("[]")
@@ -163,7 +167,7 @@ def column_of(name: str, native_type: str, log_type: str, built_in: bool, dimens
     fits = decimal is not None and int(decimal[2]) <= int(decimal[1]) <= MAX_DECIMAL_DIGITS
     unbounded = not fits and re.fullmatch(r"numeric(\(.*\))?", native_type) is not None
     return Column(
-        name=name,
+        name="",
         type=f"decimal({decimal[1]},{decimal[2]})" if decimal and fits else "decimal(38,18)" if unbounded else spelling,
         unbounded=unbounded,
         dialect=DIALECT,

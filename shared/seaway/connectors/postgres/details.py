@@ -63,7 +63,7 @@ class Evidence(Details):
     defaults: dict[int, int] = {}  # By column: its default's entry, which a change of type replaces.
     missing: dict[int, str] = {}  # By column: the value of rows that are older than it. A rewrite forgets it.
     files: dict[int, int] = {}  # By table or partition. A rewrite or a TRUNCATE gives it a new one.
-    links: dict[int, str] = {}  # By partition: the transaction that attached it, and its replica identity.
+    links: dict[int, str] = {}  # By partition: the transaction that attached it.
     attached: tuple[int, ...] = ()  # Partitions that may once have been tables of their own.
     filled: tuple[int, ...] = ()  # Partitions that may have gained or lost rows which the log does not show.
     types: dict[int, tuple[str, ...]] = {}  # By enum, a stamp for each label; by composite, one for all its fields.

@@ -131,8 +131,6 @@ class _Comparison:
             or (self._added and joined.intersection(now.attached))  # It may have its own value for old rows.
         ):
             yield PARTITION_CHANGED
-        if any(now.links[oid].endswith("!") for oid in joined):
-            yield KEY_CHANGED
 
     def _of_kept(self, old: Column, new: Column) -> Iterator[str]:
         was, now = self._was, self._now

@@ -73,8 +73,8 @@ def at_relation(
     if change and change.kind is ChangeKind.RELOAD:
         return change
     later = change.after if change and change.after else known
-    if partition and partition not in Evidence.of(later.details).links:
-        return SchemaChange.reload(PARTITION_CHANGED)
+    if partition is not None and partition not in Evidence.of(later.details).links:
+        return SchemaChange.reload(PARTITION_CHANGED if partition else KEY_CHANGED)
     columns = _columns_then(known, relation, later)
     if columns is None:
         names = (column.name for column in set(relation.carried(known)) ^ set(map(Logged.of, known.carried)))

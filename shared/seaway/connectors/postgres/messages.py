@@ -72,7 +72,7 @@ class Messages:
         return commits, self._counted[rows] - self._counted[begins] + self._ordinal_base[begins]
 
     def are_rows(self, rows: Indices) -> Mask:
-        return self._is_row[rows]
+        return np.asarray(self._is_row[rows], bool)
 
     def descriptions(self, rows: Indices) -> Iterator[tuple[int, bytes]]:
         """Each with its place among these messages."""

@@ -6,6 +6,7 @@ It always starts with a Begin, repeated if the transaction began in an earlier p
 
 Two kinds are Seaway's own. A Description has a table's id and what the event trigger wrote, and takes an ordinal.
 A Partitions note has a table's id and that of the partition which the next row is the first of, and takes none.
+That id is 0 if the partition's replica identity is not the table's.
 """
 
 import struct
@@ -131,7 +132,9 @@ class Packer:
         """A partition's first row names only the partitioned table, but follows a Relation message for each."""
         table, described, self._just_described = bytes(row[1:5]), self._just_described, []
         if row[0] in (INSERT, UPDATE, DELETE) and described[-1] != table and table in described and not self._to_skip:
-            self._append(bytes([PARTITIONS]) + table + described[-1])
+            partition = described[-1]
+            identities = {self._relations[each][5:].split(b"\0", 2)[2][0] for each in (table, partition)}
+            self._append(bytes([PARTITIONS]) + table + (partition if len(identities) == 1 else _NO_TABLE))
             self._notes += 1
 
     def _append(self, message: bytes | memoryview) -> None:
