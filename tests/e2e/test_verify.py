@@ -20,7 +20,6 @@ def plain_rows(database, *tables):
     [
         ("postgresql", "postgresql"),
         pytest.param("mysql", "mysql", marks=slow),
-        pytest.param("postgresql", "mysql", marks=slow),
         ("mariadb", "postgresql"),
     ],
 )

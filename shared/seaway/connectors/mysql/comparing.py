@@ -159,7 +159,8 @@ def _cell(column: Column) -> str:
     """Short, without a comma, and different for different values. CONCAT_WS skips a NULL."""
     name, base = sql.name(column.name), base_type(column.native_type)
     if base in ("float", "double"):
-        name = f"{name} * 1e0"  # A FLOAT's own text has six digits.
+        # Only a plain DOUBLE's own text is exact, and MySQL cuts that of an expression short, except in JSON.
+        name = name if column.native_type == "double" else f"JSON_ARRAY(CAST({name} AS DOUBLE))"
     elif column.collation and not column.collation.startswith(("utf8", "ascii")):
         name = f"CRC32(CONVERT({name} USING utf8mb4))"
     elif base not in (*INTEGERS, *_MOMENTS, "decimal", "time", "year"):
