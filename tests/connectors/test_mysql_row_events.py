@@ -136,6 +136,13 @@ def test_what_a_minimal_insert_leaves_out_must_be_a_constant(database):
         decoded(log, table.but(columns=(table.columns[0], unknown, *table.columns[2:])))
 
 
+def test_a_minimal_insert_of_no_column_is_never_lost(database):
+    database.run("CREATE TABLE blanks(id INT DEFAULT 4 PRIMARY KEY)")
+    log = logged(database, "SET binlog_row_image = MINIMAL", "INSERT INTO blanks VALUES ()")
+    with pytest.raises(TableFault, match="rows cannot be counted"):
+        decoded(log, described(database, "blanks"))
+
+
 def test_invisible_columns_are_carried_and_generated_or_hidden_ones_are_not(database):
     index = "KEY ((n + 1)), KEY ((CAST(j AS UNSIGNED ARRAY)))" if database.server.flavour == "mysql" else "UNIQUE (t)"
     database.run(
@@ -189,6 +196,7 @@ def test_an_event_that_is_cut_short_is_refused(mysql):
             decode_rows(data, *bounds, rest[0].repeat(copies), rest[1], described(mysql, "stubs"))
 
 
+@pytest.mark.slow
 def test_every_character_converts_as_the_server_converts_it(database):
     known = {name: most for name, _, _, most in database.rows("SHOW CHARACTER SET")}
     assert known == {name: charsets.MOST_BYTES[name] for name in known}

@@ -41,10 +41,8 @@ def assert_in_postgres(lab, name):
             wide = POSTGRES_TYPES.get(kind.split("(")[0].split()[0], "text")
             if wide.startswith(("date", "timestamp")):
                 given = [value if value and is_a_day(value) else None for value in given]
-            cursor.execute(
-                f"SELECT ARRAY(SELECT {column}::{wide}::text FROM {name} t ORDER BY t.id), %s::text[]::{wide}[]::text[]",
-                [list(given)],
-            )
+            stored = f"SELECT {column}::{wide}::text FROM {name} t ORDER BY t.id"
+            cursor.execute(f"SELECT ARRAY({stored}), %s::text[]::{wide}[]::text[]", [list(given)])
             found, expected = cursor.fetchone()
             assert found == expected, kind
 
