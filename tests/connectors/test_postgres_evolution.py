@@ -32,6 +32,11 @@ def alter(*actions):
 
 # Each case is a list of transactions.
 NEVER_COPIED = {
+    "replaced by a filled copy": [
+        *alter("ADD g varchar(9)"),
+        "UPDATE jars SET g = upper(note)",
+        *alter("DROP note", "RENAME g TO note", TOUCH),
+    ],
     "old rows keep the first default": alter("ADD g int DEFAULT 41", "ALTER g SET DEFAULT 77", TOUCH),
     "added without a row": alter("ADD g int[] DEFAULT '{4,NULL}'", "ADD at timestamptz DEFAULT now()"),
     "added twice": alter("ADD g int", TOUCH, "ADD h text NOT NULL DEFAULT ''", TOUCH),

@@ -16,10 +16,10 @@ PARTITION_CHANGED = "a partition was attached, detached, dropped, truncated or r
 
 @dataclass(frozen=True)
 class Witness:
-    """What the event trigger saw of the statement that led to the later description."""
+    """What the log adds to two descriptions."""
 
-    dropped: Collection[int] = ()  # Columns that its transaction dropped.
-    converted: Mapping[int, int] = field(default_factory=dict)  # The files that it rewrote, without USING.
+    lasting: Collection[int] = ()  # Columns that were still there at the last of the rows in between.
+    converted: Mapping[int, int] = field(default_factory=dict)  # Files that were rewritten without USING.
 
 
 def compare(known: TableSchema, found: TableSchema, witness: Witness | None = None) -> SchemaChange | None:
@@ -150,7 +150,7 @@ class _Comparison:
             yield f"{columns_changed(unknown)}: the table was rewritten, so old rows may have any value there"
         # With a column dropped and one added, rows may have held the new one under the old one's name.
         dropped = [c for c in self._known.carried if c.id not in self._new]
-        if self._added and any(column.id not in self._witness.dropped for column in dropped):
+        if self._added and any(column.id not in self._witness.lasting for column in dropped):
             ids = ids_of([Logged.of(column) for column in self._known.carried], self._known, self._found)
             if ids is None or not self._old.keys() >= set(ids):
                 yield f"{columns_changed(c.name for c in (*dropped, *self._added))}: one was dropped and one added"

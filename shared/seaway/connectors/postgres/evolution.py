@@ -69,13 +69,14 @@ def at_relation(
     """What the catalog has gained since, and the message does not show, waits until the log is past it."""
     if found is None:
         return SchemaChange.drop()
-    change = compare(known, found)
+    ids = ids_of(relation.carried(found), known, found)
+    change = compare(known, found, Witness(ids or ()))
     if change and change.kind is ChangeKind.RELOAD:
         return change
     later = change.after if change and change.after else known
     if partition is not None and partition not in Evidence.of(later.details).links:
         return SchemaChange.reload(PARTITION_CHANGED if partition else KEY_CHANGED)
-    columns = _columns_then(known, relation, later)
+    columns = _columns_then(known, relation, later, ids) if ids else None
     if columns is None:
         names = (column.name for column in set(relation.carried(known)) ^ set(map(Logged.of, known.carried)))
         return SchemaChange.reload(f"{columns_changed(names)}, and more than once")
@@ -85,14 +86,12 @@ def at_relation(
     return alteration(known, after, Evidence.of(later.details).missing)
 
 
-def _columns_then(known: TableSchema, relation: Relation, later: TableSchema) -> list[Column] | None:
-    logged = relation.carried(later)
-    ids = ids_of(logged, known, later)
-    if ids is None:
-        return None
+def _columns_then(
+    known: TableSchema, relation: Relation, later: TableSchema, ids: tuple[int, ...]
+) -> list[Column] | None:
     old, new = ({column.id: column for column in table.columns} for table in (known, later))
     missing, columns = Evidence.of(later.details).missing, []
-    for number, (name, log_type) in zip(ids, logged, strict=True):
+    for number, (name, log_type) in zip(ids, relation.carried(later), strict=True):
         column = next((c for c in (old.get(number), new.get(number)) if c and c.log_type == log_type), None)
         if column is None:
             return None
