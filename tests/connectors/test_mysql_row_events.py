@@ -54,7 +54,7 @@ def comparable(column, value, is_selected):
 def assert_replays(database, name, log, **changes):
     table = described(database, name, **changes)
     rows = decoded(log, table)
-    selected = [dict(zip(database.columns(name), row, strict=True)) for row in database.contents(name)[name]]
+    selected = values.selected(database, name)
     mirror = replayed(rows)
     assert sorted(mirror) == sorted(row["id"] for row in selected)
     assert selected

@@ -34,15 +34,16 @@ def is_a_day(value):
 
 def assert_in_postgres(lab, name):
     """The source's own text, as PostgreSQL reads it. Days that its calendar lacks are null."""
-    rows = sorted(lab.source.contents(name)[name], key=lambda row: int(row[0]))
+    rows = values.selected(lab.source, name)
     with lab.target.session() as cursor:
         cursor.execute("SET TimeZone = 'UTC'")
-        for (column, kind), given in zip(lab.source.columns(name).items(), zip(*rows, strict=True), strict=True):
+        for column, kind in lab.source.columns(name).items():
+            given = [row[column] for row in rows]
             wide = POSTGRES_TYPES.get(kind.split("(")[0].split()[0], "text")
             if wide.startswith(("date", "timestamp")):
                 given = [value if value and is_a_day(value) else None for value in given]
             stored = f"SELECT {column}::{wide}::text FROM {name} t ORDER BY t.id"
-            cursor.execute(f"SELECT ARRAY({stored}), %s::text[]::{wide}[]::text[]", [list(given)])
+            cursor.execute(f"SELECT ARRAY({stored}), %s::text[]::{wide}[]::text[]", [given])
             found, expected = cursor.fetchone()
             assert found == expected, kind
 
@@ -53,12 +54,9 @@ def assert_arrived(lab):
         if not isinstance(lab.target, MySqlDatabase):
             assert_in_postgres(lab, name)
             continue
-        theirs, ours = (sorted(side.contents(name)[name], key=lambda row: row[0]) for side in (lab.source, lab.target))
-        assert len(ours) == len(theirs)
-        for place, kind in enumerate(lab.source.columns(name).values()):
-            read = float if kind.startswith(("float", "double")) else str  # Servers spell exponents differently.
-            found, expected = ([row[place] and read(row[place]) for row in rows] for rows in (ours, theirs))
-            assert found == expected, kind
+        found, expected = values.selected(lab.target, name), values.selected(lab.source, name)
+        for column, kind in lab.source.columns(name).items():
+            assert [row[column] for row in found] == [row[column] for row in expected], kind
         if lab.target.server.flavour == lab.source.server.flavour:
             # What follows in a comment is how MariaDB stores the values.
             types = {column: kind.partition(" /*")[0] for column, kind in lab.source.columns(name).items()}

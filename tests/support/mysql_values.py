@@ -149,6 +149,18 @@ def rows_of(random, types, first_id=0):
     return [f"({', '.join(map(str, row))})" for row in rows]
 
 
+def selected(database, name):
+    """The rows in the order of their ids, as dicts of text. Floats are fetched as numbers: MySQL cuts their text."""
+    columns = database.columns(name)
+    rows = [dict(zip(columns, row, strict=True)) for row in database.contents(name)[name]]
+    rows.sort(key=lambda row: int(row["id"]))
+    for column in (column for column, kind in columns.items() if kind.startswith(("float", "double"))):
+        numbers = database.rows(f"SELECT CAST({column} AS DOUBLE) FROM {name} ORDER BY id")
+        for row, (number,) in zip(rows, numbers, strict=True):
+            row[column] = None if number is None else repr(number)
+    return rows
+
+
 def _decimal(sign, size, scale):
     digits = f"{size:0{scale + 1}}"
     return f"{sign}{digits[:-scale]}.{digits[-scale:]}" if scale else sign + digits
