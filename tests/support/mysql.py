@@ -254,5 +254,7 @@ def _as_text(column, native_type):
     if any(word in kind for word in _BYTES):
         return f"CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX({column})))"
     if kind.startswith(("float", "double")):
-        return f"CAST(CAST({column} AS DOUBLE) AS CHAR)"  # Their own text may be rounded.
+        # Their own text may be rounded, and so may that of an expression, except in JSON.
+        exact = f"JSON_UNQUOTE(JSON_EXTRACT(JSON_ARRAY(CAST({column} AS DOUBLE)), '$[0]'))"
+        return f"NULLIF(TRIM(TRAILING '.0' FROM {exact}), 'null')"
     return f"CAST({column} + 0 AS CHAR)" if kind == "bit" else f"CAST({column} AS CHAR)"
