@@ -48,7 +48,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
 
     def listen() -> None:
         def hand_over(unit: str, assignment: Assignment | None, epoch: int) -> None:
-            loop.call_soon_threadsafe(duties.assign, unit, assignment and assignment.pipeline, epoch)
+            loop.call_soon_threadsafe(duties.assign, unit, assignment.pipeline if assignment else None, epoch)
 
         serve_assignments(settings, publisher, Role.WORKER, hand_over)
 
