@@ -160,7 +160,8 @@ def test_a_capture_that_is_killed_under_load_loses_and_doubles_nothing(lab):
         lab.settle()
         with cache_of(lab) as cache:
             offset = cache.last().offset
-            source.run("INSERT INTO marks SELECT id, REPEAT('w', 6000) FROM urns")
+            without_locks = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+            source.run(without_locks, "INSERT INTO marks SELECT id, REPEAT('w', 6000) FROM urns")
             wait_for(lambda: any(not stored.frame.at_boundary for stored in cache.after(offset)))
         lab.kill("capture")
     lab.assert_replicated("urns", "marks")

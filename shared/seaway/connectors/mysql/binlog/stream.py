@@ -141,6 +141,8 @@ class EventStream:
             )
         if code == _CANNOT_READ_LOG and ("Unknown error" in detail or "net_" in detail):
             return self._connection.failure(0, detail)
+        if code == _CANNOT_READ_LOG and "purged" in detail:
+            return LogLost("The source has purged binary logs that had not been read.")
         if code == _CANNOT_READ_LOG:
             return LogLost(f"The source cannot send its binary log from where Seaway has read it: {detail[:500]}.")
         return self._connection.failure(code, detail)
