@@ -84,8 +84,9 @@ class Jobs(Machine[JobRecord]):
             job = record.job
             try:
                 if is_flooded:
+                    limit = self._settings.max_unfinished_jobs
                     raise BadInput(
-                        f"The cluster has as many unfinished jobs as it takes ({self._settings.max_unfinished_jobs:,}).",
+                        f"The cluster has as many unfinished jobs as it takes ({limit:,}).",
                         "Submit it again once some have ended, or raise the setting max_unfinished_jobs.",
                     )
                 job = self._carry_out(job, keyed, version, now)

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from seaway.bus.admin import Admin
 from seaway.bus.member import serve_assignments
+from seaway.bus.metrics import report_metrics
 from seaway.bus.publisher import Publisher
 from seaway.errors import Transient
 from seaway.model.messages import Assignment, Role
@@ -52,6 +53,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
 
         serve_assignments(settings, publisher, Role.WORKER, hand_over)
 
+    report_metrics(settings, "worker")
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lane.keep_running(), _warm_up(spark))
 

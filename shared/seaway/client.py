@@ -9,6 +9,7 @@ from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
 from seaway.bus import codec
+from seaway.bus.metrics import REPEAT_INTERVAL_S
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
@@ -16,7 +17,17 @@ from seaway.errors import BadInput, Transient
 from seaway.jobs.amending import sealed
 from seaway.jobs.definition import load_json
 from seaway.jobs.sealing import seal_job
-from seaway.model.public import Amendment, Command, CommandType, Event, EventType, JobState, JobStatus, check_job_name
+from seaway.model.public import (
+    Amendment,
+    Command,
+    CommandType,
+    Event,
+    EventType,
+    JobState,
+    JobStatus,
+    Sample,
+    check_job_name,
+)
 from seaway.process import patiently
 from seaway.settings import Settings
 
@@ -75,6 +86,13 @@ class Client:
             latest = {entry.key: entry.value for entry in reader.existing(self._timeout_s)}
         statuses = [codec.decode(value, JobStatus) for value in latest.values() if value]
         return sorted(statuses, key=lambda status: status.submitted_ms)
+
+    def metrics(self) -> list[Sample]:
+        """The last sample of each process that has reported within a minute."""
+        with self._reader(Topic.METRICS) as reader:
+            latest = {entry.key: entry.value for entry in reader.existing(self._timeout_s)}
+        samples = [codec.decode(value, Sample) for _, value in sorted(latest.items()) if value]
+        return [sample for sample in samples if time.time() - sample.time_ms / 1000 < 2 * REPEAT_INTERVAL_S]
 
     def status(self, job: str) -> JobStatus:
         jobs = self.jobs()

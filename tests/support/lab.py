@@ -109,6 +109,10 @@ class Lab:
     def until(self, reached, name=None):
         return wait_for(lambda: reached(status := self.status(name)) and status)
 
+    def gauge(self, name):
+        """Summed over the processes that report it."""
+        return sum(sample.values.get(name, 0) for sample in self.client.metrics())
+
     def failure(self, name=None):
         return str(self.until(lambda status: status.state is JobState.FAILED, name).problems[0])
 

@@ -145,7 +145,14 @@ def test_a_folder_is_the_same_however_it_is_written(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "target",
-    ["", "app:hunter2@db/copy", "postgresql:/app:hunter2@db/copy", "jdbc:postgresql:copy", "mysql:a:hunter2@db/copy", "oracle://a:hunter2@db/copy"],
+    [
+        "",
+        "app:hunter2@db/copy",
+        "postgresql:/app:hunter2@db/copy",
+        "jdbc:postgresql:copy",
+        "mysql:a:hunter2@db/copy",
+        "oracle://a:hunter2@db/copy",
+    ],
 )
 def test_a_mistyped_url_does_not_become_a_folder(target):
     with pytest.raises(BadInput, match="The target") as raised:

@@ -26,6 +26,7 @@ class Topic(StrEnum):
     CHECKPOINT_INBOX = "checkpoint.inbox"
     CHECKPOINTS = "checkpoints"
     CHECKPOINT_STATE = "checkpoint.state"
+    METRICS = "metrics"
 
     def of(self, settings: Settings) -> str:
         return f"{settings.cluster}.{self}"
@@ -53,6 +54,8 @@ def control_topics(settings: Settings) -> list[TopicSpec]:
         if topic in _COMPACTED:
             # Only closed segments are compacted, and readers go through all of them at start.
             config |= {"cleanup.policy": "compact", "segment.ms": str(600_000)}
+        elif topic is Topic.METRICS:
+            config = {"retention.ms": str(600_000), "segment.ms": str(600_000)}
         else:
             days = 30 if topic is Topic.EVENTS else 7
             config |= {"retention.ms": str(days * _DAY_MS), "segment.ms": str(_DAY_MS)}

@@ -164,3 +164,12 @@ class JobStatus(Message):
     def problems(self) -> list[Problem]:
         found = [pipeline.problem for pipeline in self.pipelines] + [table.problem for table in self.tables]
         return list(dict.fromkeys(problem for problem in found if problem))
+
+
+class Sample(Message):
+    """One process's gauges. Those whose names end in `_total` count from its start."""
+
+    service: str
+    instance: str
+    time_ms: int
+    values: dict[str, float]
