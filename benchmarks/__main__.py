@@ -7,6 +7,8 @@ from benchmarks import (
     bulk_copy,
     csv_to_parquet,
     latency,
+    many_jobs,
+    many_streams,
     memory,
     mysql_backlog,
     mysql_copy,
@@ -31,6 +33,10 @@ BENCHMARKS = {
     "verify": verifying.measure,
     "limit": read_limit.measure,
     "tiny": tiny_job.measure,
+    "transaction": memory.measure_transaction,
+    "tables": many_streams.measure_tables,
+    "streams": many_streams.measure_jobs,
+    "jobs": many_jobs.measure,
 }
 
 

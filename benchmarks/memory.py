@@ -1,15 +1,13 @@
 """The peak memory of all Seaway's processes through some work, and again at ten times the rows."""
 
-import contextlib
-import threading
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
-import psutil
-
-from benchmarks import backlog, bulk_copy, csv_to_parquet, followers
+from benchmarks import backlog, bulk_copy, csv_to_parquet, followers, orders
 from benchmarks.figures import Figure, ratios
 from benchmarks.rig import Rig
+from benchmarks.sampling import Usage, sampling, usage
 
+TRANSACTION_ROWS = 5_000_000
 _SAMPLE_INTERVAL_S = 0.2
 
 
@@ -18,7 +16,7 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
         rows, changes = int(bulk_copy.ROWS * scale * share), int(backlog.CHANGES * scale * share)
         with _sampling(rig) as samples, followers.followed(rig, followers.seaway, rows) as (source, target):
             backlog.drain(source, target, rows, changes)
-        return max(pss for pss, _ in samples) / 1e6, max(rss for _, rss in samples) / 1e6
+        return max(sample.pss_mb for sample in samples), max(sample.rss_mb for sample in samples)
 
     small, large = ([peak(share) for _ in range(rounds)] for share in (0.1, 1))
     rows, small_pss, large_pss = int(bulk_copy.ROWS * scale), [pss for pss, _ in small], [pss for pss, _ in large]
@@ -38,7 +36,7 @@ def measure_files(rig: Rig, rounds: int, scale: float) -> list[Figure]:
             for number in range(rounds):
                 with _sampling(rig) as samples:
                     rig.run(csv_to_parquet.job(file, folder / str(number)))
-                found.append(max(pss for pss, _ in samples) / 1e6)
+                found.append(max(sample.pss_mb for sample in samples))
         return found
 
     rows = int(csv_to_parquet.ROWS * scale)
@@ -50,23 +48,21 @@ def measure_files(rig: Rig, rounds: int, scale: float) -> list[Figure]:
     ]
 
 
-@contextlib.contextmanager
-def _sampling(rig: Rig) -> Iterator[list[tuple[int, int]]]:
-    supervisor, done = psutil.Process(rig.cluster.pids()["supervisor"]), threading.Event()
-    samples: list[tuple[int, int]] = []
+def measure_transaction(rig: Rig, _rounds: int, scale: float) -> list[Figure]:
+    def peak(rows: int) -> float:
+        with followers.followed(rig, followers.seaway, 1) as (source, _), _sampling(rig) as samples:
+            source.run(orders.insert(2, rows + 1))
+            rig.seaway("wait", "bench")
+        return max(sample.pss_mb for sample in samples)
 
-    def sample() -> None:
-        while not done.wait(_SAMPLE_INTERVAL_S):
-            sizes = []
-            for process in (supervisor, *supervisor.children(recursive=True)):
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    sizes.append(process.memory_full_info())
-            samples.append((sum(size.pss for size in sizes), sum(size.rss for size in sizes)))
+    rows = int(TRANSACTION_ROWS * scale)
+    small, large = peak(rows // 10), peak(rows)
+    return [
+        Figure(f"Peak memory (PSS), a transaction of {rows // 10:,} rows", "MB", [small]),
+        Figure(f"  {rows:,} rows", "MB", [large]),
+        Figure("  growth", "", [large / small], at_most=1.1),
+    ]
 
-    thread = threading.Thread(target=sample)
-    thread.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        thread.join()
+
+def _sampling(rig: Rig) -> AbstractContextManager[list[Usage]]:
+    return sampling(lambda: usage(rig), _SAMPLE_INTERVAL_S)

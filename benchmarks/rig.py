@@ -15,6 +15,7 @@ from typing import Any
 
 import psycopg2
 
+from seaway.client import Client
 from seaway.demo.bank import fingerprint
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.runtime.cluster import LocalCluster
@@ -27,7 +28,7 @@ _TIMEOUT_S = 1800
 
 class Database:
     def __init__(self, server: ThrowawayPostgres, name: str) -> None:
-        self.server, self.url = server, server.url(name)
+        self.server, self.name, self.url = server, name, server.url(name)
         self._connection = psycopg2.connect(self.url)
         self._connection.autocommit = True
 
@@ -51,6 +52,7 @@ class Database:
 class Rig:
     settings: Settings
     cluster: LocalCluster
+    client: Client
     source_server: ThrowawayPostgres
     target_server: ThrowawayPostgres
 
@@ -80,7 +82,7 @@ def open_rig() -> Iterator[Rig]:
         cluster = LocalCluster(settings)
         cleanup.callback(cluster.stop)
         cluster.start(detached=False)
-        yield Rig(settings, cluster, source, target)
+        yield Rig(settings, cluster, Client(settings, _TIMEOUT_S), source, target)
 
 
 @contextlib.contextmanager

@@ -109,7 +109,8 @@ class Tail:
             with contextlib.suppress(Transient):  # The table is locked; the next inspection tries again.
                 self._log.keep_only(_tables_of(self._readers.staying()))
         retained = self._log.retained_bytes()
-        rounded = retained and round(retained / _RETAINED_STEP_BYTES) * _RETAINED_STEP_BYTES
+        step_bytes = _RETAINED_STEP_BYTES * (1 + len(reading) // 8)
+        rounded = retained and round(retained / step_bytes) * step_bytes
         self._readers.tell(reading, Result.WORKING, retained_bytes=rounded)
         return tuple(
             TableChange(pipeline=reader.pipeline, table_id=entry.table.id, generation=entry.generation, cause=cause)
@@ -126,18 +127,26 @@ class Tail:
         self._name_sources()
         self._inspect_at = 0
         self._take_triggers()
+        joining = [reader for reader in waiting if reader.interest is Interest.JOINING]
+        if len(waiting) > 1:  # All at once, unless one of them has trouble.
+            with contextlib.suppress(SeawayError):
+                self._serve(waiting, joining)
+                return
         for reader in waiting:
             try:
-                if reader.interest is Interest.JOINING:
-                    self._log.publish(_tables_of([reader]))
-                self._log.keep_only(_tables_of(self._readers.staying()))
-                self._readers.tell([reader], Result.DONE)
+                self._serve([reader], [reader] if reader.interest is Interest.JOINING else [])
             except Transient as error:
                 self._readers.tell([reader], Result.WORKING, Problem.of(error))
                 self._serve_readers_at = time.monotonic() + _RETRY_READERS_AFTER_S
             except SeawayError as error:
                 result = Result.FAILED if reader.interest is Interest.JOINING else Result.DONE
                 self._readers.tell([reader], result, Problem.of(error))
+
+    def _serve(self, readers: list[Reader], joining: list[Reader]) -> None:
+        if joining:
+            self._log.publish(_tables_of(joining))
+        self._log.keep_only(_tables_of(self._readers.staying()))
+        self._readers.tell(readers, Result.DONE)
 
     @contextlib.contextmanager
     def _keeping_alive(self) -> Iterator[None]:

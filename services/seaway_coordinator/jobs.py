@@ -2,6 +2,7 @@
 
 import logging
 import math
+import operator
 from collections.abc import Mapping
 
 from seaway.bus.topics import Topic
@@ -51,7 +52,7 @@ class Jobs(Machine[JobRecord]):
             if record.job and (record.job.unfinished or any(p.plan.errand for p in record.job.pipelines)):
                 _request_barriers(decision, record.job)
                 pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
-                if pipelines != record.job.pipelines:
+                if any(map(operator.is_not, pipelines, record.job.pipelines)):
                     decision.remember(name, record.but(job=record.job.but(pipelines=pipelines)))
             elif now - record.changed_at > 60 * self._settings.history_job_expire_minutes:
                 decision.store(name, None)
@@ -183,8 +184,11 @@ def _ask(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipel
 
 
 def _ask_again(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:
-    overdue = pipeline.stage in _AWAITING_AN_ANSWER and now - pipeline.asked_at > _ASK_AGAIN_AFTER_S
-    return _ask(decision, pipeline, now) if overdue else pipeline
+    """Ever more rarely, since in a flood an answer may just be queued."""
+    overdue = (
+        pipeline.stage in _AWAITING_AN_ANSWER and now - pipeline.asked_at > _ASK_AGAIN_AFTER_S * 3**pipeline.repeats
+    )
+    return _ask(decision, pipeline.but(repeats=min(pipeline.repeats + 1, 3)), now) if overdue else pipeline
 
 
 def _request_barriers(decision: Decision[JobRecord], job: Job) -> None:

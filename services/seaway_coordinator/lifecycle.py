@@ -28,7 +28,7 @@ def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
     if stage is Stage.ENDED and pipeline.plan.errand:
         action = Action.ERRAND
     plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=action)
-    pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None, waiting="")
+    pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None, waiting="", lane=None, repeats=0)
     if stage in _INTERESTS and plan.source_id:
         pipeline = pipeline.but(reader_revision=plan.revision)
     if stage in (Stage.LOOKUP, Stage.JOIN, Stage.RUN):
@@ -62,7 +62,7 @@ def requests(pipeline: Pipeline) -> list[Send]:
             )
         membership = Membership(source_id=plan.source_id, pipeline=plan.id, revision=plan.revision, reader=reader)
         sends.append(Send(Topic.SCHEDULER_INBOX, plan.source_id, membership))
-    if stage in (Stage.LEAVE, Stage.ENDED) and pipeline.has_run:
+    if stage in (Stage.LEAVE, Stage.ENDED) and pipeline.has_run and pipeline.may_have_pins:
         releases = (PinRelease(pipeline=plan.writer_id(sink)) for sink in range(len(plan.sinks)))
         sends += [Send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, release) for release in releases]
     return sends
@@ -161,6 +161,8 @@ def on_worker_report(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
             return _fail(pipeline, report.problem)
         case Stage.CHECK:
             return enter(pipeline, Stage.CHECKED)
+        case _ if report.is_released:
+            return end(pipeline.but(may_have_pins=False), JobState.FINISHED, force=True)
         case _:
             return end(pipeline, JobState.FINISHED)
 
@@ -220,6 +222,7 @@ def _with_progress(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
     return pipeline.but(
         tables=tables or pipeline.tables,
         lag_ms=report.lag_ms,
+        lane=report.lane,
         waiting="",
         flushed=max(pipeline.flushed, report.flushed),
         problem=report.problem,

@@ -1,12 +1,13 @@
-"""Chooses the process for a unit of work, by role, tags and free slots."""
+"""Chooses the process for a unit of work, by role, tags, free slots and connections."""
 
 from collections import ChainMap
 from collections.abc import Mapping
 
+from seaway.bus.member import SHARE_KEY
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision
 from seaway.model.base import Problem
-from seaway.model.messages import Assignment, Heartbeat, Role, Unplaced
+from seaway.model.messages import FEWEST_CONNECTIONS, Assignment, ConnectionShare, Heartbeat, Role, Unplaced
 from seaway.model.plans import Action
 from seaway_coordinator.units import Member, Roster, State, Unit
 
@@ -16,7 +17,9 @@ ROSTER = "roster"
 class Board:
     """The states as they are with what has been decided so far."""
 
-    def __init__(self, states: Mapping[str, State]) -> None:
+    def __init__(self, states: Mapping[str, State], connections: int) -> None:
+        """`connections` are what all workers together may have to one endpoint."""
+        self._connections, self._workers_per_endpoint = connections, connections // FEWEST_CONNECTIONS
         self.decision: Decision[State] = Decision()
         self.states: Mapping[str, State | None] = ChainMap(self.decision.changes, states)  # type: ignore[arg-type]
 
@@ -40,9 +43,18 @@ class Board:
         if unit.owner:
             holders = (unit.owner, unit.pipeline.job_id) if unit.pipeline and unit.takes_slot else ()
             roster = self.roster
+            endpoints = unit.pipeline.capped_endpoints if unit.pipeline else ()
+            users = roster.users | {name: _added(roster.users.get(name, {}), step, unit.owner) for name in endpoints}
             self.note(
-                units=_added(roster.units, step, unit.owner), slots_taken=_added(roster.slots_taken, step, *holders)
+                units=_added(roster.units, step, unit.owner),
+                slots_taken=_added(roster.slots_taken, step, *holders),
+                users={name: counts for name, counts in users.items() if counts},
             )
+
+    def share_connections(self) -> None:
+        workers = min(len(self._processes(Role.WORKER)), self._workers_per_endpoint)
+        share = ConnectionShare(connections=self._connections // max(workers, 1))
+        self.decision.send(Topic.ASSIGNMENTS, SHARE_KEY, share)
 
     def place(self, key: str, unit: Unit, may_refuse: bool = False) -> None:
         """Keeps a living owner; otherwise picks the process with the fewest units."""
@@ -84,14 +96,21 @@ class Board:
     def _has_slot(self, process: Heartbeat) -> bool:
         return process.slots is None or self.roster.slots_taken.get(process.process, 0) < process.slots
 
+    def _may_connect(self, unit: Unit, process: Heartbeat) -> bool:
+        users = (self.roster.users.get(name, {}) for name in (unit.pipeline.capped_endpoints if unit.pipeline else ()))
+        return all(process.process in found or len(found) < self._workers_per_endpoint for found in users)
+
     def _free_for(self, unit: Unit) -> list[str]:
-        return [process.process for process in self._suited(unit) if not unit.takes_slot or self._has_slot(process)]
+        free = [process for process in self._suited(unit) if not unit.takes_slot or self._has_slot(process)]
+        return [process.process for process in free if self._may_connect(unit, process)]
 
     def _explain(self, unit: Unit, may_refuse: bool) -> bool:
         """Returns whether it is refused. With no worker at all, the cluster is only starting."""
         if not (plan := unit.pipeline) or not self._processes(Role.WORKER):
             return False
-        if self._suited(unit):
+        if any(map(self._has_slot, self._suited(unit))):
+            cause, fix = "Other workers have all the connections to its databases.", "Raise max_connections"
+        elif self._suited(unit):
             cause, fix = "Every slot is taken.", "Add a worker or slots"
         else:
             tags = ", ".join(f"{name}={value}" for name, value in plan.tags.items())

@@ -12,6 +12,7 @@ from seaway_coordinator.units import Member, Roster, State, Unit
 
 MEMBER_TIMEOUT_S = 15
 _FORGET_AFTER_S = 3600
+_OTHER_CONNECTIONS = 3  # Two of the capture, and one of the catalog.
 
 
 class Scheduler(Machine[State]):
@@ -21,19 +22,19 @@ class Scheduler(Machine[State]):
     state_types = (Member, Unit)
     tick_s = 60
 
-    def __init__(self, rejects: bool = False) -> None:
+    def __init__(self, rejects: bool = False, max_connections: int = 10) -> None:
         """If it `rejects`, a new job that no worker can take fails instead of waiting."""
-        self._rejects = rejects
+        self._rejects, self._connections = rejects, max_connections - _OTHER_CONNECTIONS
 
     def handle(self, states: Mapping[str, State], key: str, message: Message, now: float) -> Decision[State]:
-        board = Board(states)
+        board = Board(states, self._connections)
         match message:
             case Heartbeat():
                 _on_heartbeat(board, message, now)
             case Placement():
                 if unit := _revised(states, key := f"pipeline/{message.pipeline}", Role.WORKER, message, now):
                     board.place(key, unit.but(pipeline=message.plan), self._rejects and message.is_new)
-                    if unit.owner and unit.takes_slot:
+                    if unit.owner:
                         board.place_waiting()
             case Membership():
                 if unit := _revised(states, key := f"capture/{message.source_id}", Role.CAPTURE, message, now):
@@ -42,7 +43,10 @@ class Scheduler(Machine[State]):
 
     def recover(self, states: Mapping[str, State], now: float) -> Decision[State]:
         """Members were not silent while nobody listened."""
-        board, members = Board(states), {key: state for key, state in states.items() if isinstance(state, Member)}
+        board, members = (
+            Board(states, self._connections),
+            {key: state for key, state in states.items() if isinstance(state, Member)},
+        )
         for key, member in members.items():
             board.decision.remember(key, member.but(heard_at=now))
         units = board.units()
@@ -50,6 +54,7 @@ class Scheduler(Machine[State]):
         board.decision.remember(ROSTER, Roster(members=tuple(members), waiting=waiting))
         for _, unit in units:
             board.count(unit, +1)
+        board.share_connections()
         return board.decision
 
     def tick(self, states: Mapping[str, State], now: float) -> Decision[State]:
@@ -72,6 +77,7 @@ def _on_heartbeat(board: Board, heartbeat: Heartbeat, now: float) -> None:
     _drop_silent_members(decision, before, key, now)
     if decision.durable:
         board.note(members=tuple(other for other in {**before, key: member} if board.states[other]))
+        board.share_connections()
         living = {member.heartbeat.process for member in board.members().values()}
         # Work that has lost its owner goes before work that has never had one.
         for unit_key, unit in sorted(board.units(), key=lambda item: item[1].owner is None):

@@ -8,5 +8,5 @@ from seaway_coordinator.scheduler import Scheduler
 
 def run(settings: Settings) -> None:
     cluster_id = Admin(settings).join_cluster()
-    scheduler = Scheduler(rejects=settings.job_schedule_strategy == "REJECT")
+    scheduler = Scheduler(rejects=settings.job_schedule_strategy == "REJECT", max_connections=settings.max_connections)
     serve("coordinator", settings, [Intake(settings), Jobs(settings, cluster_id), scheduler])

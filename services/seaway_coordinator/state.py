@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from seaway.model.base import Message, Problem, Record
 from seaway.model.plans import PipelinePlan
-from seaway.model.public import ErrandStatus, Event, JobState, JobStatus, PipelineStatus, TableStatus
+from seaway.model.public import ErrandStatus, Event, JobState, JobStatus, LaneKind, PipelineStatus, TableStatus
 
 
 class Stage(StrEnum):
@@ -30,9 +30,11 @@ class Pipeline(Record):
     plan: PipelinePlan
     stage: Stage = Stage.LOOKUP
     asked_at: float = 0
+    repeats: int = 0  # Of this stage's request.
     resume_at: Stage = Stage.LOOKUP
     outcome: JobState | None = None  # Why it is held, or ending.
     has_run: bool = False
+    may_have_pins: bool = True
     reader_revision: int | None = None  # Set while it has a share in a source.
     generation: int = 1
     reload: tuple[str, ...] | None = None  # The tables that the next lookup replaces; None for all.
@@ -46,6 +48,7 @@ class Pipeline(Record):
     source_problem: Problem | None = None
     waiting: str = ""  # Why no worker has it.
     errand: ErrandStatus | None = None
+    lane: LaneKind | None = None
     removed: bool = False  # By an update. It is forgotten once it has ended.
 
     @property
@@ -73,6 +76,7 @@ class Pipeline(Record):
             problem=self.problem or self.source_problem,
             waiting=self.waiting,
             errand=self.errand,
+            lane=self.lane,
         )
 
 

@@ -35,6 +35,7 @@ class Roster(Message):
     members: tuple[str, ...] = ()  # Their keys.
     units: dict[str, int] = {}  # By process.
     slots_taken: dict[str, int] = {}  # By process, and by job.
+    users: dict[str, dict[str, int]] = {}  # For each capped endpoint, units by process.
     waiting: tuple[str, ...] = ()  # The keys of units without an owner, the oldest first.
 
 

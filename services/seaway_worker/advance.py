@@ -2,16 +2,16 @@
 
 import contextlib
 import itertools
+import time
 from collections.abc import Iterable, Iterator
 
 from seaway.cache.frames import StoredFrame, chained
 from seaway.model.frames import Barrier
 from seaway.planner.binding import Binding
 from seaway_worker.applier import Applier
-from seaway_worker.standing import Standing, Step
+from seaway_worker.standing import Standing, Step, weight_of
 
 _CHUNK_BYTES = 8 << 20  # Decoded at once.
-_FRAME_OVERHEAD_BYTES = 2048  # So that empty frames fill a stretch too.
 
 
 class _CommitNotCached(Exception):
@@ -22,6 +22,7 @@ def advance(
     standing: Standing, binding: Binding, frames: Iterable[StoredFrame], patience_s: float, alone: bool
 ) -> Step:
     """Only a pipeline that is `alone` in its task takes on a transaction larger than a stretch."""
+    started = time.monotonic()
     if detour := standing.detour:
         frames = itertools.takewhile(lambda stored: stored.offset <= detour.until, frames)
     remaining = chained(standing.cursor, frames)
@@ -38,7 +39,7 @@ def advance(
             step = _over(Applier(standing, binding, patience_s, transaction), chosen)
     except _CommitNotCached:
         return Step(standing.cursor)
-    step.behind = is_full
+    step.behind, step.taken_s = is_full, time.monotonic() - started
     return step
 
 
@@ -46,7 +47,7 @@ def _take(frames: Iterator[StoredFrame], limit_bytes: int) -> tuple[list[StoredF
     taken, size = [], 0
     for stored in frames:
         taken.append(stored)
-        size += stored.frame.raw_bytes + _FRAME_OVERHEAD_BYTES
+        size += weight_of(stored.frame)
         if size >= limit_bytes:
             return taken, True
     return taken, False

@@ -25,7 +25,7 @@ from seaway.planner.evolution import after_fault
 from seaway.planner.flows import Flow
 from seaway.transforms.on_changes import changes_through
 from seaway_worker.sifting import sift_changes
-from seaway_worker.standing import FOLLOWING, Standing, Step, next_turn
+from seaway_worker.standing import FOLLOWING, Standing, Step, next_turn, weight_of
 
 _Routes = dict[str, list[Flow]]  # By the id of their source table.
 
@@ -45,7 +45,8 @@ class Applier:
         self._commit_time_ms: int | None = None
 
     def apply(self, frames: list[Frame]) -> None:
-        for cut, routes in self._routes().items():
+        self._step.passed_bytes += sum(map(weight_of, frames))
+        for cut, routes in self._routes({table for frame in frames for table in frame.schemas}).items():
             keys = {*routes, EVERY_TABLE}
             if wanted := [frame for frame in frames if not keys.isdisjoint(frame.schemas)]:
                 self._apply(wanted, cut, routes)
@@ -56,8 +57,12 @@ class Applier:
         standing, step, detour = self._standing, self._step, self._standing.detour
         for barrier in barriers:
             self._pass(barrier)
-        states = {table_id: self._at(cursor, table_id, state) for table_id, state in self._tables.items()}
-        step.cursor, step.tables = cursor, {t: state for t, state in states.items() if state != standing.tables[t]}
+        step.cursor = cursor
+        for table_id, state in self._tables.items():
+            before = standing.tables[table_id]
+            is_at_rest = state is before and state.phase is Phase.LIVE and not state.cursor and not detour
+            if not is_at_rest and (state := self._at(cursor, table_id, state)) != before:
+                step.tables[table_id] = state
         if self._writer or step.tables or standing.store_if_idle:
             step.stored = next_turn(standing.stored, detour.pipeline_cursor) if detour else cursor
             written = self._open().finish(step.stored, step.tables)
@@ -66,12 +71,14 @@ class Applier:
             step.lag_ms = max(0, time.time_ns() // 1_000_000 - self._commit_time_ms)
         return step
 
-    def _routes(self) -> dict[str, _Routes]:
-        """By the cut of their copies, which a decoding is for."""
+    def _routes(self, present: set[str]) -> dict[str, _Routes]:
+        """For the source tables that are present, by the cut of their copies, which a decoding is for."""
         routes: dict[str, _Routes] = defaultdict(dict)
-        for table_id, state in self._tables.items():
-            for flow in self._targets[table_id].flows if state.phase in FOLLOWING else ():
-                routes[state.cuts.get(flow.origin.id, state.cut)].setdefault(flow.origin.id, []).append(flow)
+        by_origin = self._binding.flows_by_origin
+        for origin_id in by_origin if EVERY_TABLE in present else sorted(present):
+            for flow in by_origin.get(origin_id, ()):
+                if (state := self._tables.get(flow.table.id)) and state.phase in FOLLOWING:
+                    routes[state.cuts.get(origin_id, state.cut)].setdefault(origin_id, []).append(flow)
         return routes
 
     def _apply(self, frames: list[Frame], cut: str, routes: _Routes) -> None:
@@ -156,8 +163,7 @@ class Applier:
             for flow in self._targets[table_id].flows:
                 if (cause := causes.get((flow.origin.id, flow.generation))) and state.phase in FOLLOWING:
                     self._fail(table_id, schema_changed(flow.origin, cause))
-        step.at_barrier, step.catalog = True, barrier.catalog
-        step.flushed = max(step.flushed, barrier.flushes.get(pipeline, 0))
+        step.pass_barrier(barrier, pipeline)
 
     def _fail(self, table_id: str, fault: TableFault) -> None:
         self._tables[table_id] = after_fault(self._standing.plan, self._tables[table_id], fault)

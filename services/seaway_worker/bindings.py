@@ -4,15 +4,19 @@ from seaway.model.plans import PipelinePlan
 from seaway.planner.binding import Binding, bind
 from seaway.settings import Settings
 
-_KEPT = 256
-_bindings: dict[str, tuple[tuple[int, int, str], Binding]] = {}
+_STREAMS_KEPT, _BATCHES_KEPT = 2048, 16
+
+_Kept = dict[str, tuple[tuple[int, int, str], Binding]]
+_streams: _Kept = {}
+_batches: _Kept = {}
 
 
 def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
     """Every change of a plan comes with a new epoch, edition or nonce."""
     key = epoch, plan.edition, plan.nonce
-    known = _bindings.pop(plan.id, None)
-    _bindings[plan.id] = known if known and known[0] == key else (key, bind(plan, settings))
-    if len(_bindings) > _KEPT:
-        del _bindings[next(iter(_bindings))]
-    return _bindings[plan.id][1]
+    bindings, most = (_streams, _STREAMS_KEPT) if plan.source_id else (_batches, _BATCHES_KEPT)
+    known = bindings.pop(plan.id, None)
+    bindings[plan.id] = known if known and known[0] == key else (key, bind(plan, settings))
+    if len(bindings) > most:
+        del bindings[next(iter(bindings))]
+    return bindings[plan.id][1]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from seaway.bus.admin import Admin
@@ -11,10 +12,14 @@ from seaway.planner.binding import Binding
 from seaway.settings import Settings
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.journal import Journal
-from seaway_worker.lane import Lane
+from seaway_worker.lanes import Lanes
+from seaway_worker.parcels import Post
 from seaway_worker.reporter import Reporter
+from seaway_worker.snapshots import Snapshots
 from seaway_worker.spark import Spark
 from seaway_worker.throttle import Throttles
+from seaway_worker.turns import Turns, TurnsByKey
+from seaway_worker.waves import Waves
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,16 @@ class Worker:
     publisher: Publisher
     checkpoints: CheckpointClient
     spark: Spark
-    lane: Lane
-    copy_slots: asyncio.Semaphore
-    catch_up_slots: asyncio.Semaphore
+    lanes: Lanes
+    copy_waves: Waves
+    catch_up_waves: Waves
+    post: Post
+    snapshots: Snapshots
+    starts: TurnsByKey  # For pipelines that are being checked or set up, by their endpoints.
+    copy_slots: Turns
     throttled_slots: asyncio.Semaphore
     throttles: Throttles
+    counts: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Attempt:
     binding: Binding
     journals: list[Journal]  # For each sink.
     reporter: Reporter
+    make_way: Callable[[], Awaitable[None]]  # Gives up its turn to start, before work that may take long.
 
     async def count_dead_letters(self) -> None:
         if self.binding.plan.sets_rows_aside:

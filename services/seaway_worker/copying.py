@@ -58,21 +58,31 @@ class Copied:
     notes: list[str] = field(default_factory=list)
     cut: str | None = None  # If the rows were read under a snapshot of their own.
 
+    @classmethod
+    def failed(cls, piece: Piece, error: SeawayError) -> "Copied":
+        return cls([error] * len(piece.deliveries))
+
+
+Reading = Sequence[tuple[Copy, Piece]]  # Pipelines that want the same rows. The first reads them.
+
 
 def copy_pieces(
-    settings: Settings, copy: Copy, pieces: Sequence[Piece], read_by_spark: Iterator[pa.RecordBatch] | None = None
-) -> list[Copied]:
-    """Stops early at an error that is not one table's own."""
+    settings: Settings, readings: Sequence[Reading], read_by_spark: Iterator[pa.RecordBatch] | None = None
+) -> list[list[Copied]]:
+    """Stops early at a reader's error that is not one table's own."""
     done = []
-    for piece in pieces:
-        copied = as_result(_copy_piece, settings, copy, piece, read_by_spark)
-        done.append(Copied([copied] * len(piece.deliveries)) if isinstance(copied, SeawayError) else copied)
-        if not all(isinstance(result, Written | TableFault) for result in done[-1].results):
+    for reading in readings:
+        copied = as_result(_copy_piece, settings, reading, read_by_spark)
+        done.append(
+            [Copied.failed(piece, copied) for _, piece in reading] if isinstance(copied, SeawayError) else copied
+        )
+        if not all(isinstance(result, Written | TableFault) for result in done[-1][0].results):
             break
     return done
 
 
-def _copy_piece(settings: Settings, copy: Copy, piece: Piece, read_by_spark: Iterator[pa.RecordBatch] | None) -> Copied:
+def _copy_piece(settings: Settings, reading: Reading, read_by_spark: Iterator[pa.RecordBatch] | None) -> list[Copied]:
+    copy, piece = reading[0]
     binding = bound(copy.plan, copy.epoch, settings)
     first = piece.deliveries[0].flow_in(binding)
     source = binding.sources[first.source]
@@ -89,14 +99,18 @@ def _copy_piece(settings: Settings, copy: Copy, piece: Piece, read_by_spark: Ite
 
     # Spark's own reader can be heard only once.
     is_read_again = len(piece.deliveries) > 1 or (copy.plan.sets_rows_aside and read_by_spark is not None)
-    with _spooled(read()) if is_read_again else contextlib.nullcontext() as spool:
-        results = [as_result(_deliver, binding, copy, each, lambda: spool or read()) for each in piece.deliveries]
+    with _spooled(read()) if is_read_again or len(reading) > 1 else contextlib.nullcontext() as spool:
+        results = [
+            [as_result(_deliver, settings, whose, each, lambda: spool or read()) for each in theirs.deliveries]
+            for whose, theirs in reading
+        ]
     rows = reads[-1] if reads else None
     notes = rows.notes if isinstance(rows, RowsWithNotes) else []
-    return Copied(results, notes, rows.cut if isinstance(rows, RowsWithCut) else None)
+    return [Copied(found, notes, rows.cut if isinstance(rows, RowsWithCut) else None) for found in results]
 
 
-def _deliver(binding: Binding, copy: Copy, delivery: Delivery, read: Callable[[], Rows]) -> Written:
+def _deliver(settings: Settings, copy: Copy, delivery: Delivery, read: Callable[[], Rows]) -> Written:
+    binding = bound(copy.plan, copy.epoch, settings)
     flow, sink = delivery.flow_in(binding), binding.sinks[delivery.sink]
     where = binding.writer(delivery.sink, copy.epoch), flow.table, delivery.state, delivery.split
     try:

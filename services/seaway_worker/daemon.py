@@ -25,6 +25,8 @@ _PRELOADED = (
     "seaway.transforms.sql.transform",
     "seaway_worker.copying",
     "seaway_worker.lane_task",
+    "seaway_worker.parcels",
+    "seaway_worker.waves",
 )
 
 if __name__ == "__main__":

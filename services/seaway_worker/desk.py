@@ -1,4 +1,4 @@
-"""How a lane's tasks borrow pipelines from the driver, so that joining and leaving need no new query."""
+"""An authenticated socket over which running tasks talk to the driver."""
 
 import contextlib
 import os
@@ -10,15 +10,6 @@ from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, Listener, answer_challenge, deliver_challenge
 
 from seaway.process import start_vital_thread
-
-
-@dataclass(frozen=True)
-class Offer:
-    """What a micro-batch holds of one cache, as offsets of frames."""
-
-    topic: str
-    last_boundary: int
-    last_barrier: int | None
 
 
 @dataclass(frozen=True)

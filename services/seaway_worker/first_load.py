@@ -1,27 +1,26 @@
-"""Copies the tables that are not loaded yet, under one snapshot of each source, as waves of Spark tasks."""
+"""Copies the tables that are not loaded yet, under one snapshot of each source."""
 
 import asyncio
 import contextlib
-import functools
 from asyncio import to_thread
 from collections import Counter, deque
-from collections.abc import Iterator
-from dataclasses import replace
 
-from seaway.connectors.protocols import EngineSource, LogSource, Snapshot, Written
+from seaway.connectors.protocols import LogSource, Snapshot, Written
 from seaway.errors import SeawayError, TableFault, Transient
 from seaway.model.base import Problem
+from seaway.model.plans import ReadLimit
 from seaway.model.progress import Cursor, Phase
 from seaway.model.public import EventType
 from seaway.model.tables import TableSchema
 from seaway.planner.binding import Target
 from seaway.planner.evolution import after_fault
 from seaway_worker.context import Attempt
-from seaway_worker.copying import Copied, Copy, Delivery, Piece, copy_pieces
+from seaway_worker.copying import Copied, Delivery, Piece
+from seaway_worker.dispatch import Dispatch
 from seaway_worker.load_plan import LoadPlan
+from seaway_worker.shared_reads import Order, SharedReads
 
-_BUNDLE_BYTES = 64 << 20
-_BUNDLE_SPLITS = 32
+_MANY_ROWS = 100_000
 _WRITERS_POLL_S = 0.1
 _WRITERS_NOTICE_AFTER_S = 5
 
@@ -40,12 +39,16 @@ async def load_tables(attempt: Attempt, start: Cursor | None = None) -> None:
     flows = [flow for _, target in targets for flow in target.flows]
     if flows and isinstance(log := binding.sources[0], LogSource):
         await _outwait_writers(attempt, log, [flow.origin for flow in flows])
+    is_large = sum(flow.origin.estimated_rows for flow in flows) > _MANY_ROWS or binding.plan.read_limit != ReadLimit()
+    if is_large:
+        await attempt.make_way()
     async with contextlib.AsyncExitStack() as cleanup:
-        snapshots = {}
+        snapshots, reads = {}, {}
         for place in sorted({flow.source for flow in flows}):
-            snapshots[place] = await to_thread(binding.sources[place].snapshot)
-            cleanup.push_async_callback(to_thread, snapshots[place].close)
-        await _FirstLoad(attempt, snapshots, start).run(targets)
+            tables = {flow.origin.id for flow in flows if flow.source == place}
+            taking = attempt.worker.snapshots.take(binding.plan, binding.sources[place], tables, is_large)
+            snapshots[place], reads[place] = await cleanup.enter_async_context(taking)
+        await _FirstLoad(attempt, snapshots, reads.get(0) or SharedReads(), start).run(targets)
     await attempt.count_dead_letters()
 
 
@@ -53,6 +56,7 @@ async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[Tab
     """What they write may be missing from both the cache after the cursor and a snapshot taken now."""
     writers, waited_s = await to_thread(source.writers, tables), 0.0
     while writers := writers and writers & await to_thread(source.writers, tables):
+        await attempt.make_way()
         await asyncio.sleep(_WRITERS_POLL_S)
         waited_s += _WRITERS_POLL_S
         if waited_s > _WRITERS_NOTICE_AFTER_S:
@@ -61,16 +65,18 @@ async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[Tab
 
 
 class _FirstLoad:
-    def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot], start: Cursor | None) -> None:
+    def __init__(
+        self, attempt: Attempt, snapshots: dict[int, Snapshot], reads: SharedReads, start: Cursor | None
+    ) -> None:
         self._attempt, self._binding, self._journals = attempt, attempt.binding, attempt.journals
         self._snapshots = snapshots
         tokens, first = {place: snapshot.token for place, snapshot in snapshots.items()}, attempt.journals[0]
-        self._copy = Copy(attempt.binding.plan, first.writer.epoch, tokens, start)
+        self._start, self._dispatch = start, Dispatch(attempt, first.writer.epoch, tokens, start, reads)
         self._left: Counter[tuple[int, str]] = Counter()
         self._error: SeawayError | None = None
 
     async def run(self, targets: list[tuple[int, Target]]) -> None:
-        plan = LoadPlan(self._attempt, self._snapshots, self._copy.start)
+        plan = LoadPlan(self._attempt, self._snapshots, self._start)
         for sink, target in targets:
             try:
                 self._left[sink, target.table.id] = await plan.add(sink, target)
@@ -79,48 +85,24 @@ class _FirstLoad:
             except TableFault as fault:
                 await self._pause(sink, target.table, fault)
         self._attempt.reporter.progress()
-        limit = self._attempt.worker.settings.copy_tasks
-        width = min(self._binding.plan.parallelism or limit, limit)
-        alone = [piece for piece in plan.pieces if self._engine_source(piece)]
-        bundles = deque(_bundles([piece for piece in plan.pieces if not self._engine_source(piece)], width))
-        bundles += ([piece] for piece in alone)
+        bundles, width = await self._dispatch.plan(plan.pieces)
         async with asyncio.TaskGroup() as wave:
-            for _ in range(width):
+            for _ in range(min(width, len(bundles))):
                 wave.create_task(self._copy_bundles(bundles))
         if self._error:
             raise self._error
 
-    async def _copy_bundles(self, bundles: deque[list[Piece]]) -> None:
+    async def _copy_bundles(self, bundles: deque[list[Order]]) -> None:
         """After an error, bundles that are under way still finish: what they copy is kept."""
         try:
             while bundles and not self._error:
-                wanted = (
-                    replace(p, deliveries=[d for d in p.deliveries if self._is_wanted(d)]) for p in bundles.popleft()
-                )
-                if bundle := [piece for piece in wanted if piece.deliveries]:
-                    worker = self._attempt.worker
-                    meter = worker.throttles.meter(self._binding.plan.id)
-                    async with worker.throttled_slots if meter else worker.copy_slots:
-                        copied = await self._run_task(bundle, replace(self._copy, meter=meter))
-                    await self._take_all(bundle, copied)
+                await self._take_all(await self._dispatch.copy(bundles.popleft(), self._is_wanted))
         except SeawayError as error:
             self._error = self._error or error
 
-    async def _run_task(self, bundle: list[Piece], copy: Copy) -> list[Copied]:
-        worker, description = self._attempt.worker, f"copy {self._binding.plan.id}"
-        task = functools.partial(copy_pieces, worker.settings, copy, bundle)
-        if source := self._engine_source(bundle[0]):
-            flow = bundle[0].deliveries[0].flow_in(self._binding)
-            read = source.engine_read(flow.origin, bundle[0].split, flow.selection)
-            try:
-                return await worker.spark.run_over(description, read, task)
-            except TableFault as fault:
-                return [Copied([fault] * len(bundle[0].deliveries))]
-        return await worker.spark.run(description, task)
-
-    async def _take_all(self, bundle: list[Piece], copied: list[Copied]) -> None:
+    async def _take_all(self, copied: list[tuple[Piece, Copied]]) -> None:
         reporter, touched = self._attempt.reporter, {}
-        for piece, outcome in zip(bundle, copied, strict=False):
+        for piece, outcome in copied:
             reporter.say(EventType.NOTE, outcome.notes)
             for delivery, result in zip(piece.deliveries, outcome.results, strict=True):
                 table = delivery.flow_in(self._binding).table
@@ -150,7 +132,7 @@ class _FirstLoad:
     def _note_cut(self, delivery: Delivery, cut: str | None) -> None:
         journal, origin = self._journals[delivery.sink], delivery.flow_in(self._binding).origin
         state = journal.tables[delivery.target]
-        if journal.writer.follows and state.exact and not self._copy.snapshot_tokens[0]:
+        if journal.writer.follows and state.exact and not self._snapshots[0].token:
             if not cut:
                 raise Transient(f"The copy of {origin.full_name} has lost its place in the log, and starts over.")
             journal.tables[delivery.target] = state.but(cuts=state.cuts | {origin.id: cut})
@@ -172,22 +154,3 @@ class _FirstLoad:
 
     def _is_wanted(self, delivery: Delivery) -> bool:
         return self._journals[delivery.sink].tables[delivery.target].phase is Phase.COPYING
-
-    def _engine_source(self, piece: Piece) -> EngineSource | None:
-        source = self._binding.sources[piece.deliveries[0].flow_in(self._binding).source]
-        return source if hasattr(source, "engine_read") and isinstance(source, EngineSource) else None
-
-
-def _bundles(pieces: list[Piece], width: int) -> Iterator[list[Piece]]:
-    """Small splits share a task, since each task costs about as much as copying 10 MB."""
-    limit_bytes = min(_BUNDLE_BYTES, max(sum(piece.split.estimated_bytes for piece in pieces) // width, 1 << 20))
-    bundle: list[Piece] = []
-    size = 0
-    for piece in pieces:
-        if bundle and (size + piece.split.estimated_bytes > limit_bytes or len(bundle) == _BUNDLE_SPLITS):
-            yield bundle
-            bundle, size = [], 0
-        bundle.append(piece)
-        size += piece.split.estimated_bytes
-    if bundle:
-        yield bundle

@@ -2,149 +2,175 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
-from collections import defaultdict
-from dataclasses import dataclass
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
 from pyspark.errors import PySparkException
 
-from seaway.bus.topics import cache_topic
-from seaway.errors import SeawayError, Transient
-from seaway.model.plans import PipelinePlan
+from seaway.errors import Transient
 from seaway.model.progress import Cursor
 from seaway.settings import Settings
-from seaway_worker.desk import Offer, open_desk
+from seaway_worker.desk import open_desk
 from seaway_worker.lane_query import LaneQuery
+from seaway_worker.lane_task import Briefing, Offer
+from seaway_worker.seating import Feed, Outcome, Seat
 from seaway_worker.spark import Spark
-from seaway_worker.standing import Standing, Step
 
-_IDLE_AFTER_S = 1
+MISSED_AFTER_S = 1
 _WATCH_INTERVAL_S = 2
+_HELD_UP_AFTER_S = 2
+_HAND_OVER_S = 10
+_LONGEST_STEP_S = 300
+_DOZE_AFTER_S = 20
+_BUSY_BATCHES, _BUSY_WITHIN_S = 4, 3
+_numbers = itertools.count(1)
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class _Seat:
-    standing: Standing
-    outcome: asyncio.Future[Step | SeawayError]
-
-
 @dataclass
-class _Feed:
-    """One cache in the query."""
+class _Run:
+    """One query's life."""
 
-    topic_id: str
-    last_boundary: int
-    members: set[tuple[str, int]]  # By revision too: an old one may leave after the next has joined.
-    is_served: bool = False  # A query takes seconds to start, and pipelines do not wait for that.
+    topic_ids: dict[str, str]
+    dozes: bool
+    query: LaneQuery | None = None
+    has_begun: asyncio.Event = field(default_factory=asyncio.Event)
+    riding: set[asyncio.Future[Outcome]] = field(default_factory=set)
+    is_closed: bool = False
 
 
 class Lane:
     """Apart from `_serve`, everything runs on the event loop."""
 
-    def __init__(self, spark: Spark, settings: Settings) -> None:
-        self._spark, self._settings = spark, settings
+    def __init__(self, spark: Spark, settings: Settings, evict: Callable[[str], None]) -> None:
+        self._spark, self._settings, self._evict = spark, settings, evict
         self._loop = asyncio.get_running_loop()
         self._desk = open_desk(spark.driver_host, self._serve)
-        self._feeds: dict[str, _Feed] = {}
-        self._waiting: dict[str, set[_Seat]] = defaultdict(set)
-        self._riding: set[asyncio.Future[Step | SeawayError]] = set()
+        self._feeds: dict[str, Feed] = {}
+        self._runs: dict[int, _Run] = {}
+        self._boardings = deque([time.monotonic()], _BUSY_BATCHES)
         self._changed = asyncio.Event()
-        self._closed = False
 
-    def join(self, plan: PipelinePlan, cursor: Cursor) -> None:
-        feed = self._feeds.get(self._topic(plan))
+    @property
+    def members(self) -> int:
+        return sum(len(feed.members) for feed in self._feeds.values())
+
+    def join(self, topic: str, member: tuple[str, int], cursor: Cursor) -> Feed:
+        feed = old = self._feeds.get(topic)
         if feed is None or feed.topic_id != cursor.topic_id:
-            feed = _Feed(cursor.topic_id, cursor.offset, feed.members if feed else set())
-            self._feeds[self._topic(plan)] = feed
+            feed = self._feeds[topic] = Feed(cursor)
+            self._boardings.append(time.monotonic())
             self._changed.set()
-        feed.members.add((plan.id, plan.revision))
+            if old:
+                feed.members = old.members
+                old.abandon()
+        feed.members.add(member)
+        return feed
 
-    def leave(self, plan: PipelinePlan) -> None:
-        if plan.source_id and (feed := self._feeds.get(self._topic(plan))):
-            feed.members.discard((plan.id, plan.revision))
+    def leave(self, topic: str, member: tuple[str, int]) -> None:
+        if feed := self._feeds.get(topic):
+            feed.members.discard(member)
             if not feed.members:
-                del self._feeds[self._topic(plan)]
-                self._waiting.pop(self._topic(plan), None)
+                del self._feeds[topic]
                 self._changed.set()
 
-    async def ride(self, standing: Standing) -> Step | SeawayError:
-        """Waits for a micro-batch. If none comes soon, the step goes nowhere and says whether one was missed."""
-        topic, seat = self._topic(standing.plan), _Seat(standing, self._loop.create_future())
-        waiting = self._waiting[topic]
-        waiting.add(seat)
-        try:
-            await asyncio.wait([seat.outcome], timeout=_IDLE_AFTER_S)
-            if seat in waiting:
-                feed = self._feeds[topic]
-                missed = not feed.is_served or feed.last_boundary > standing.cursor.offset
-                return Step(standing.cursor, behind=missed and not standing.waits_for_barriers)
-        finally:
-            waiting.discard(seat)
-        return await asyncio.shield(seat.outcome)
-
     async def keep_running(self) -> None:
-        """Never returns. Starts the query anew when its caches change, or after it has failed."""
-        query: LaneQuery | None = None
-        reading: dict[str, str] = {}
-        while True:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), _WATCH_INTERVAL_S)
-            self._changed.clear()
-            if query and (failure := await asyncio.to_thread(query.failure)):
-                _log.warning("The lane's query failed and starts again: %s", str(failure)[:1000])
-            elif reading == self._topic_ids():
-                continue
-            if query:
-                await self._stop(query)
-            query, reading = None, self._topic_ids()
-            for feed in self._feeds.values():
-                feed.is_served = False
-            starts = {topic: feed.last_boundary + 1 for topic, feed in self._feeds.items()}
-            try:
-                if starts:
-                    query = await asyncio.to_thread(LaneQuery, self._spark, self._settings, self._desk, starts)
-            except PySparkException as error:
-                _log.warning("The lane's query did not start: %s", error)
-                reading = {}
+        """Never returns. Starts a new query when the caches or the pace change, or the last has failed or is stuck."""
+        run = _Run({}, dozes=False)
+        async with asyncio.TaskGroup() as retirements:
+            while True:
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._changed.wait(), _WATCH_INTERVAL_S if self._feeds else None)
+                self._changed.clear()
+                if run.query and (failure := await asyncio.to_thread(run.query.failure)):
+                    _log.warning("A lane's query failed and starts again: %s", str(failure)[:1000])
+                    run.is_closed = True
+                    for feed in self._feeds.values():
+                        feed.abandon()
+                topic_ids, dozes = {t: feed.topic_id for t, feed in self._feeds.items()}, self._is_quiet(run.dozes)
+                if run.is_closed or (run.topic_ids, run.dozes) != (topic_ids, dozes):
+                    last, run = run, await self._start(_Run(topic_ids, dozes))
+                    retirements.create_task(self._retire(last, run))
 
-    async def _stop(self, query: LaneQuery) -> None:
-        self._closed = True
-        if self._riding:
-            await asyncio.wait(self._riding)
-        await asyncio.to_thread(query.stop)
-        self._closed = False
+    def _is_quiet(self, was_quiet: bool) -> bool:
+        if not was_quiet:
+            return time.monotonic() - self._boardings[-1] > _DOZE_AFTER_S
+        return len(self._boardings) < _BUSY_BATCHES or time.monotonic() - self._boardings[0] > _BUSY_WITHIN_S
+
+    async def _start(self, run: _Run) -> _Run:
+        # From a frame that is there, so that the first batch comes at once.
+        if starts := {topic: feed.last_boundary for topic, feed in self._feeds.items()}:
+            self._runs[number := next(_numbers)] = run
+            briefing = Briefing(self._settings, self._spark.permits.desk, self._desk, number)
+            try:
+                run.query = await asyncio.to_thread(LaneQuery, self._spark, briefing, starts, run.dozes)
+            except PySparkException as error:
+                _log.warning("A lane's query did not start: %s", error)
+                run.is_closed = True
+        return run
+
+    async def _retire(self, run: _Run, successor: _Run) -> None:
+        """It serves until its successor does, and is stopped between batches."""
+        if successor.topic_ids:
+            try:
+                await asyncio.wait_for(successor.has_begun.wait(), _HAND_OVER_S)
+            except TimeoutError:
+                if all(other is successor or other is run for other in self._runs.values() if not other.is_closed):
+                    for feed in self._feeds.values():
+                        feed.abandon()
+        run.is_closed = True
+        if run.riding:
+            await asyncio.wait(run.riding, timeout=_LONGEST_STEP_S)
+        if run.query:
+            await asyncio.to_thread(run.query.stop)
+        self._runs = {number: other for number, other in self._runs.items() if other is not run}
 
     def _serve(self, task: Connection) -> None:
-        seats = asyncio.run_coroutine_threadsafe(self._board(task.recv()), self._loop).result()
+        number, offer = task.recv()
+        seats = deque(asyncio.run_coroutine_threadsafe(self._board(number, offer), self._loop).result())
+        seat = None
         try:
-            task.send([seat.standing for seat in seats])
             while seats:
-                outcome = task.recv()
-                self._loop.call_soon_threadsafe(seats.pop(0).outcome.set_result, outcome)
+                if (seat := seats.popleft()).outcome.done():
+                    continue
+                task.send(seat.boarding())
+                if not task.poll(_HELD_UP_AFTER_S):
+                    self._loop.call_soon_threadsafe(self._go_round, number, seat, list(seats))
+                    seats.clear()
+                self._loop.call_soon_threadsafe(seat.end, task.recv())
+            seat = None
+            task.send(None)
         finally:
-            for seat in seats:  # It may or may not have committed; the sink knows.
-                self._loop.call_soon_threadsafe(seat.outcome.set_result, Transient("A Spark task was lost."))
+            if seat:  # It may or may not have committed; the sink knows.
+                self._loop.call_soon_threadsafe(self._go_round, number, seat, list(seats))
+                self._loop.call_soon_threadsafe(seat.end, Transient("A Spark task was lost."))
 
-    async def _board(self, offer: Offer) -> list[_Seat]:
-        feed = self._feeds.get(offer.topic)
-        if self._closed or feed is None:
+    def _go_round(self, number: int, obstacle: Seat, others: list[Seat]) -> None:
+        """It keeps the query that it has blocked, until its step ends. The others get a new one."""
+        for seat in others:
+            seat.send_ahead()
+        if self.members > 1:
+            self._evict(obstacle.wishes.pipeline)
+            if run := self._runs.get(number):
+                run.is_closed = True
+                self._changed.set()
+
+    async def _board(self, number: int, offer: Offer) -> list[Seat]:
+        run, feed = self._runs.get(number), self._feeds.get(offer.topic)
+        if not run or run.is_closed or not feed or run.topic_ids.get(offer.topic) != feed.topic_id:
             return []
-        feed.last_boundary, feed.is_served = offer.last_boundary, True
-        seats = []
-        for seat in list(self._waiting[offer.topic]):
-            until = offer.last_barrier if seat.standing.waits_for_barriers else offer.last_boundary
-            if until is not None and until > seat.standing.cursor.offset:
-                self._waiting[offer.topic].remove(seat)
-                self._riding.add(seat.outcome)
-                seat.outcome.add_done_callback(self._riding.discard)
-                seats.append(seat)
+        run.has_begun.set()
+        seats = feed.board(offer)
+        for seat in seats:
+            run.riding.add(seat.outcome)
+            seat.outcome.add_done_callback(run.riding.discard)
+        if seats:
+            self._boardings.append(time.monotonic())
+            if run.dozes:
+                self._changed.set()
         return seats
-
-    def _topic_ids(self) -> dict[str, str]:
-        return {topic: feed.topic_id for topic, feed in self._feeds.items()}
-
-    def _topic(self, plan: PipelinePlan) -> str:
-        assert plan.source_id
-        return cache_topic(self._settings, plan.source_id).name

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from pyspark.errors import StreamingQueryException
 
-from seaway.settings import Settings
-from seaway_worker.desk import DeskAddress
-from seaway_worker.lane_task import serve_batch
+from seaway_worker.lane_task import Briefing, serve_batch
 from seaway_worker.spark import Spark
 
 _OPTIONS = {
@@ -29,21 +27,23 @@ _OPTIONS = {
 
 
 class LaneQuery:
-    def __init__(self, spark: Spark, settings: Settings, desk: DeskAddress, starts: dict[str, int]) -> None:
+    def __init__(self, spark: Spark, briefing: Briefing, starts: dict[str, int], dozes: bool) -> None:
+        """One that `dozes` looks for new frames less often, since looking costs a fifth of a core."""
         self._folder = Path(tempfile.mkdtemp(prefix="lane-", dir=spark.scratch))
         records = (
             spark.session.readStream.format("kafka")
             .options(**_OPTIONS)
-            .option("kafka.bootstrap.servers", settings.bootstrap_servers())
+            .option("kafka.bootstrap.servers", briefing.settings.bootstrap_servers())
             .option("assign", json.dumps({topic: [0] for topic in starts}))
             .option("startingOffsets", json.dumps({topic: {"0": offset} for topic, offset in starts.items()}))
             .load()
             .select("topic", "offset", "value")
         )
         self._query = (
-            records.mapInArrow(functools.partial(serve_batch, settings, desk), "nothing int")
+            records.mapInArrow(functools.partial(serve_batch, briefing), "nothing int")
             .writeStream.format("noop")
-            .queryName("lane")
+            .queryName(f"lane {briefing.query}")
+            .trigger(processingTime="250 milliseconds" if dozes else "0 seconds")
             .option("checkpointLocation", str(self._folder))
             # The folder is never read back, so no batch needs to wait for it.
             .option("asyncProgressTrackingEnabled", "true")

@@ -2,39 +2,60 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import pyarrow as pa
 
 from seaway.cache.frames import StoredFrame, assemble, read_record
-from seaway.cache.reader import CacheReader
 from seaway.errors import NeedsOperator
 from seaway.settings import Settings
 from seaway_worker.advance import advance
 from seaway_worker.bindings import bound
-from seaway_worker.desk import DeskAddress, Offer
+from seaway_worker.desk import DeskAddress
+from seaway_worker.lending import borrow_from
+from seaway_worker.skimming import Summary, summarise
 from seaway_worker.standing import Standing, Step
-from seaway_worker.tasks import as_result
+from seaway_worker.tasks import as_result, cache_of
 
 _PATIENCE_S = 5  # A slower pipeline would hold up the others; it goes on in a task of its own.
 
 Record = tuple[int, bytes | None]
 
 
-def serve_batch(settings: Settings, desk: DeskAddress, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+@dataclass(frozen=True)
+class Offer:
+    """What a micro-batch holds of one cache. Places are offsets of frames."""
+
+    topic: str
+    last_boundary: int | None
+    last_barrier: int | None
+    summary: Summary | None
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What a query's tasks need to know."""
+
+    settings: Settings
+    permits: DeskAddress
+    desk: DeskAddress
+    query: int
+
+
+def serve_batch(briefing: Briefing, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    borrow_from(briefing.permits)
     rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
     for topic, found in itertools.groupby(rows, key=lambda row: row[0]):
         offer, frames = _survey(topic, [(offset, value) for _, offset, value in found])
-        if offer is None:
-            continue
-        with desk.connect() as driver:
-            driver.send(offer)
-            for standing in driver.recv():
+        with briefing.desk.connect() as driver:
+            driver.send((briefing.query, offer))
+            while standing := driver.recv():
                 until = offer.last_barrier if standing.waits_for_barriers else offer.last_boundary
-                driver.send(as_result(_advance, settings, standing, frames, until))
+                driver.send(as_result(_advance, briefing.settings, standing, frames, until))
     return iter(())
 
 
-def _survey(topic: str, records: list[Record]) -> tuple[Offer | None, list[StoredFrame]]:
+def _survey(topic: str, records: list[Record]) -> tuple[Offer, list[StoredFrame]]:
     try:
         frames = list(assemble(records))
         ends = frames
@@ -43,10 +64,10 @@ def _survey(topic: str, records: list[Record]) -> tuple[Offer | None, list[Store
             heads = (StoredFrame(read_record(value), offset) for offset, value in records)
             ends = [stored for stored in heads if stored.frame.fragment == stored.frame.fragments - 1]
     except NeedsOperator:  # Each pipeline meets the same error in the cache, and reports it as its own.
-        return Offer(topic, records[-1][0], records[-1][0]), []
+        return Offer(topic, records[-1][0], records[-1][0], None), []
     boundaries = [stored.offset for stored in ends if stored.frame.at_boundary]
     barriers = [stored.offset for stored in ends if stored.frame.barrier]
-    return Offer(topic, boundaries[-1], max(barriers, default=None)) if boundaries else None, frames
+    return Offer(topic, max(boundaries, default=None), max(barriers, default=None), summarise(ends)), frames
 
 
 def _advance(settings: Settings, standing: Standing, batch: list[StoredFrame], until: int) -> Step:
@@ -59,8 +80,7 @@ def _frames(settings: Settings, standing: Standing, batch: list[StoredFrame], un
     cursor = standing.cursor
     frames = [stored for stored in batch if cursor.offset < stored.offset <= until]
     if not frames or frames[0].frame.sequence != cursor.sequence + 1:
-        assert standing.plan.source_id
         end = frames[0].offset if frames else until + 1
-        with CacheReader(settings, standing.plan.source_id) as cache:
+        with cache_of(settings, standing) as cache:
             yield from itertools.takewhile(lambda stored: stored.offset < end, cache.after(cursor.offset))
     yield from frames

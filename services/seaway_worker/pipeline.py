@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import logging
 from asyncio import to_thread
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 
+from seaway.connectors.pool import Crowded
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
 from seaway.jobs.newcomers import bind_what_fits
 from seaway.jobs.preflight import check_pipeline, look_up
@@ -15,6 +17,7 @@ from seaway.model.plans import Action, PipelinePlan
 from seaway.model.progress import Phase
 from seaway.model.public import EventType
 from seaway.planner.binding import bind
+from seaway.settings import Settings
 from seaway_worker.context import Attempt, Worker
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
@@ -23,18 +26,21 @@ from seaway_worker.reporter import Reporter
 
 _FIRST_PAUSE_S = 0.2
 _FAREWELL_TIMEOUT_S = 20
+_PRECEDENCE = (Action.RUN, Action.CHECK, Action.LOOKUP)
 _log = logging.getLogger(__name__)
 
 
 async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
     try:
         if plan.action is Action.LOOKUP:
-            reporter.found(await to_thread(look_up, plan, worker.settings))
+            async with _turn_to_start(worker, plan):
+                reporter.found(await to_thread(look_up, plan, worker.settings))
             return
         if plan.action is Action.CHECK:
-            binding = await to_thread(bind, plan, worker.settings)
-            await to_thread(check_pipeline, binding)
-            reporter.say(EventType.NOTE, binding.notes)
+            worker.snapshots.expect(plan)
+            async with _turn_to_start(worker, plan):
+                reporter.say(EventType.NOTE, await to_thread(_check, plan, worker.settings))
+            worker.snapshots.expect(plan)
         elif plan.action is Action.RUN:
             await _run(worker, plan, epoch, reporter)
         elif plan.action is Action.ERRAND and plan.errand:
@@ -43,7 +49,7 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Re
             binding = await to_thread(bind, plan, worker.settings)
             reporter.errand_done(await run_errand(worker, plan.errand, binding, None))
         else:
-            await _take_leave(worker, plan, epoch, reporter)
+            await _take_leave(worker, plan, epoch)
         reporter.end(Result.DONE)
     except Fenced:
         _log.info("Pipeline %s has a newer owner.", plan.id)
@@ -56,16 +62,30 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Re
         reporter.fail(Problem(cause=cause, fix="See the worker's log, then run `seaway resume`."))
     finally:
         reporter.close()
-        worker.lane.leave(plan)
+        worker.lanes.leave(plan)
+
+
+def _turn_to_start(worker: Worker, plan: PipelinePlan) -> AbstractAsyncContextManager[None]:
+    """In a flood, what has begun is finished first. A database that hangs holds up only its own jobs."""
+    rank = _PRECEDENCE.index(plan.action) if plan.action in _PRECEDENCE else -1
+    return worker.starts.take((plan.endpoint, plan.capped_endpoints), plan.id, rank)
+
+
+def _check(plan: PipelinePlan, settings: Settings) -> tuple[str, ...]:
+    binding = bind(plan, settings)
+    check_pipeline(binding)
+    return binding.notes
 
 
 async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
     while True:
-        attempt = await _attempt(worker, plan, epoch, reporter)
         try:
-            return await (follow(attempt) if plan.source_id else _copy(attempt))
+            async with contextlib.AsyncExitStack() as turn:
+                await turn.enter_async_context(_turn_to_start(worker, plan))
+                attempt = await _attempt(worker, plan, epoch, reporter, turn.aclose)
+                return await (follow(attempt) if plan.source_id else _copy(attempt))
         except Transient as error:
-            reporter.failures += 1
+            reporter.failures += not isinstance(error, Crowded)
             if plan.retry_times is not None and reporter.failures > plan.retry_times:
                 raise
             _log.warning("Pipeline %s tries again. %s", plan.id, error)
@@ -86,21 +106,28 @@ async def _copy(attempt: Attempt) -> None:
         if state.phase is Phase.PAUSED and state.problem:
             raise NeedsOperator(state.problem.cause, state.problem.fix)
     if attempt.binding.plan.idles:
+        await attempt.make_way()
         attempt.reporter.idle()
         await asyncio.Event().wait()
+    if all(isinstance(journal, TargetJournal) for journal in attempt.journals):  # It spares the job a stage.
+        with _only_logged(attempt.binding.plan):
+            for journal in attempt.journals:
+                await journal.release()
+            attempt.reporter.released()
 
 
-async def _take_leave(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
+async def _take_leave(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
     """A job can be paused or ended while its target is down, so trouble here is only logged."""
     journals = []
-    with _only_logged(plan):
-        journals = (await _attempt(worker, plan, epoch, reporter)).journals
-    for journal in journals:
+    async with _turn_to_start(worker, plan):
         with _only_logged(plan):
-            if plan.action is Action.RELEASE:
-                await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
-            elif isinstance(journal, TargetJournal):
-                await journal.open(None)  # Shuts out a task that is still writing.
+            journals = journals_for(await to_thread(bind_what_fits, plan, worker.settings), epoch, worker.checkpoints)
+        for journal in journals:
+            with _only_logged(plan):
+                if plan.action is Action.RELEASE:
+                    await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
+                elif isinstance(journal, TargetJournal):
+                    await journal.open(None)  # Shuts out a task that is still writing.
 
 
 @contextlib.contextmanager
@@ -111,6 +138,8 @@ def _only_logged(plan: PipelinePlan) -> Iterator[None]:
         _log.warning("Pipeline %s could not take leave of its target. %s", plan.id, error)
 
 
-async def _attempt(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> Attempt:
+async def _attempt(
+    worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter, make_way: Callable[[], Awaitable[None]]
+) -> Attempt:
     binding = await to_thread(bind_what_fits, plan, worker.settings)
-    return Attempt(worker, binding, journals_for(binding, epoch, worker.checkpoints), reporter)
+    return Attempt(worker, binding, journals_for(binding, epoch, worker.checkpoints), reporter, make_way)

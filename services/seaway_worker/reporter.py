@@ -11,12 +11,13 @@ from seaway.model.base import Problem
 from seaway.model.messages import PipelineReport, Result, TablesFound
 from seaway.model.plans import Action, PipelinePlan, TablePlan
 from seaway.model.progress import Phase
-from seaway.model.public import ErrandStatus, Event, EventType, TableStatus
+from seaway.model.public import ErrandStatus, Event, EventType, LaneKind, TableStatus
 from seaway.planner.binding import Binding, Target
 from seaway_worker.journal import Journal
 from seaway_worker.standing import Step
 
 _INTERVAL_S = 0.5
+_TABLES_PER_S = 300  # A report lists them all.
 _EVENT_CHARACTERS = 1 << 20
 
 
@@ -60,6 +61,8 @@ class Reporter:
 
     def say(self, kind: EventType, lines: Sequence[str]) -> None:
         """Adds to the job's history."""
+        if not lines:
+            return
         plan, text = self.plan, "\n".join(lines)
         event = Event(type=kind, time_ms=time.time_ns() // 1_000_000, name=plan.job_name, job_id=plan.job_id)
         while text:
@@ -78,7 +81,7 @@ class Reporter:
         self._send_soon()
 
     def step(self, step: Step) -> None:
-        self._changes += step.changes
+        self._changes.update(step.changes)
         self._replaced += Counter(step.replaced)
         self.say(EventType.OUTPUT, step.output)
         self._report = self._report.but(lag_ms=step.lag_ms)
@@ -92,6 +95,14 @@ class Reporter:
     def errand_done(self, errand: ErrandStatus) -> None:
         self._report = self._report.but(errand=errand)
         self._send()
+
+    def released(self) -> None:
+        self._report = self._report.but(is_released=True)
+
+    def rides(self, lane: LaneKind) -> None:
+        if lane is not self._report.lane:
+            self._report = self._report.but(lane=lane)
+            self._send_soon()
 
     def setback(self, problem: Problem) -> None:
         self._report = self._report.but(problem=problem, lag_ms=None)
@@ -107,7 +118,8 @@ class Reporter:
         self._timer = None
 
     def _send_soon(self) -> None:
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_INTERVAL_S, self._send)
+        interval_s = max(_INTERVAL_S, len(self.plan.tables) / _TABLES_PER_S)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(interval_s, self._send)
 
     def _send(self) -> None:
         self.close()

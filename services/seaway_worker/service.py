@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from seaway.bus.admin import Admin
@@ -14,11 +15,17 @@ from seaway_worker import jdbc
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.context import Worker
 from seaway_worker.duties import Duties
-from seaway_worker.lane import Lane
-from seaway_worker.spark import CATCH_UP_TASKS, THROTTLED_TASKS, Spark
+from seaway_worker.lanes import Lanes
+from seaway_worker.parcels import Post
+from seaway_worker.snapshots import Snapshots
+from seaway_worker.spark import SPARE_COPY_TASKS, THROTTLED_TASKS, Spark
 from seaway_worker.throttle import Throttles
+from seaway_worker.turns import Turns, TurnsByKey
+from seaway_worker.waves import Waves
 
-_BLOCKING_CALLS = 32
+_BLOCKING_CALLS = 256  # Threads are made as needed. Calls that hang must leave enough for the others.
+_USUAL_STARTS, _MOST_STARTS = 8, 24
+_PATIENCE_S = 3
 
 
 def run(settings: Settings) -> None:
@@ -39,11 +46,16 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
         publisher=publisher,
         checkpoints=CheckpointClient(settings, publisher),
         spark=spark,
-        lane=Lane(spark, settings),
-        copy_slots=asyncio.Semaphore(settings.copy_tasks),
-        catch_up_slots=asyncio.Semaphore(CATCH_UP_TASKS),
+        lanes=Lanes(spark, settings),
+        copy_waves=Waves(spark, "wave of copies"),
+        catch_up_waves=Waves(spark, "wave of changes"),
+        post=Post(spark.driver_host),
+        snapshots=Snapshots(spark.permits),
+        starts=TurnsByKey(_USUAL_STARTS, lambda: _MOST_STARTS, _PATIENCE_S),
+        copy_slots=Turns(settings.copy_tasks, lambda: settings.copy_tasks + SPARE_COPY_TASKS, _PATIENCE_S),
         throttled_slots=asyncio.Semaphore(THROTTLED_TASKS),
         throttles=Throttles(spark.driver_host),
+        counts=Counter(splits_read_total=0, splits_delivered_total=0),
     )
     duties = Duties(worker)
 
@@ -51,11 +63,14 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
         def hand_over(unit: str, assignment: Assignment | None, epoch: int) -> None:
             loop.call_soon_threadsafe(duties.assign, unit, assignment.pipeline if assignment else None, epoch)
 
-        serve_assignments(settings, publisher, Role.WORKER, hand_over)
+        serve_assignments(settings, publisher, Role.WORKER, hand_over, spark.permits.resize)
 
-    report_metrics(settings, "worker")
+    def work_done() -> dict[str, float]:
+        return {"waves_total": worker.copy_waves.started + worker.catch_up_waves.started, **worker.counts}
+
+    report_metrics(settings, "worker", worker.lanes.gauges, spark.permits.gauges, work_done)
     start_vital_thread("assignments", listen)
-    await asyncio.gather(worker.lane.keep_running(), _warm_up(spark))
+    await asyncio.gather(worker.lanes.keep_running(), _warm_up(spark))
 
 
 async def _warm_up(spark: Spark) -> None:

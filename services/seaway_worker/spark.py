@@ -25,11 +25,13 @@ from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK
 from seaway.settings import Settings
 from seaway_worker import jdbc
+from seaway_worker.lending import Permits, borrow_from
 
-CATCH_UP_TASKS = 2
 THROTTLED_TASKS = 4  # They mostly wait, so they take no slot from other copies.
-# Spark does not pre-empt a task, so these slots are kept free of copies and catch-ups.
-_LANE_TASKS = 2
+SPARE_COPY_TASKS = 2  # For other jobs, while long splits hold all of `copy_tasks`.
+USUAL_WAVES, MOST_WAVES = 2, 5  # Of small copies, and as many of streams that catch up.
+# Spark does not pre-empt a task, so these slots are kept free. A query that is replaced may keep some a while.
+_TASKS_PER_LANE = 4
 
 _TUNING = {
     "spark.ui.enabled": "false",
@@ -76,18 +78,27 @@ class Spark:
         builder = SparkSession.builder.appName(f"{settings.cluster}.worker")
         self.session = builder.config(map={**_configuration(settings, self.scratch), **settings.spark}).getOrCreate()
         self.driver_host = str(self.session.sparkContext.getConf().get("spark.driver.host"))
-        self._threads = ThreadPoolExecutor(settings.copy_tasks + CATCH_UP_TASKS + THROTTLED_TASKS, "spark-job")
+        self.permits = Permits(self.driver_host)
+        borrow_from(self.permits.desk)
+        self._threads = ThreadPoolExecutor(_batch_tasks(settings), "spark-job")
         start_vital_thread("jvm", self._watch_jvm)
 
     async def run(self, description: str, task: Callable[[], T]) -> T:
         """Runs `task` on an executor. Cancelling this kills it."""
-        context = self.session.sparkContext
-        return await self._submit(description, lambda: context.parallelize([0], 1).map(lambda _: task()).collect()[0])
+        context, permits = self.session.sparkContext, self.permits.desk
+
+        def answer(_: int) -> T:
+            borrow_from(permits)
+            return task()
+
+        return await self._submit(description, lambda: context.parallelize([0], 1).map(answer).collect()[0])
 
     async def run_over(self, description: str, read: object, task: Callable[[Iterator[Any]], T]) -> T:
         """Runs `task` on the Arrow batches that Spark's JDBC source reads."""
+        permits = self.permits.desk
 
         def answer(batches: Iterable[Any]) -> Iterator[Any]:
+            borrow_from(permits)
             yield pa.record_batch({"result": [pickle.dumps(task(iter(batches)))]})
 
         def job() -> T:
@@ -123,12 +134,17 @@ class Spark:
         raise RuntimeError(f"Spark's JVM ended with status {gateway.proc.wait()}")
 
 
+def _batch_tasks(settings: Settings) -> int:
+    return settings.copy_tasks + SPARE_COPY_TASKS + THROTTLED_TASKS + 2 * MOST_WAVES
+
+
 def _configuration(settings: Settings, scratch: Path) -> dict[str, str]:
     jars = [str(jar) for jar in spark_kafka_jars(settings)]
     if settings.spark_master:
         return _TUNING | {"spark.master": settings.spark_master, "spark.jars": ",".join(jars)}
     return _TUNING | {
-        "spark.master": f"local[{settings.copy_tasks + CATCH_UP_TASKS + THROTTLED_TASKS + _LANE_TASKS}]",
+        "spark.python.factory.idleWorkerMaxPoolSize": str(settings.copy_tasks + 1),  # Each keeps what it has bound.
+        "spark.master": f"local[{_batch_tasks(settings) + settings.lanes * _TASKS_PER_LANE}]",
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
         "spark.driver.memory": "512m",

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from seaway.model.frames import Barrier, Frame
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, Phase, StagedFile, TableState
 
 FOLLOWING = (Phase.CATCHING_UP, Phase.LIVE)
+_FRAME_OVERHEAD_BYTES = 2048
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,22 @@ class Step:
     lag_ms: int = 0
     read_rows: int = 0
     read_bytes: int = 0  # Of the frames that had something for it.
+    passed_bytes: int = 0  # Of all frames.
+    taken_s: float = 0  # In a task.
     tables: dict[str, TableState] = field(default_factory=dict)  # The states that changed.
     changes: Counter[str] = field(default_factory=Counter)
     files: list[StagedFile] = field(default_factory=list)
     output: list[str] = field(default_factory=list)
     replaced: dict[str, int] = field(default_factory=dict)
+
+    def pass_barrier(self, barrier: Barrier, pipeline: str) -> None:
+        self.at_barrier, self.catalog = True, barrier.catalog
+        self.flushed = max(self.flushed, barrier.flushes.get(pipeline, 0))
+
+
+def weight_of(frame: Frame) -> int:
+    """Empty frames cost something too."""
+    return frame.raw_bytes + _FRAME_OVERHEAD_BYTES
 
 
 def next_turn(stored: Cursor, cursor: Cursor) -> Cursor:

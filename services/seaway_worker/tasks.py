@@ -1,12 +1,15 @@
 """What tasks share, and those that a stream runs outside its lane. Errors come back as results."""
 
+import functools
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from seaway.cache.reader import CacheReader
 from seaway.changes.batch import ChangeBatch
+from seaway.connectors.pool import Pool
 from seaway.connectors.protocols import SiftingWriter
 from seaway.errors import SeawayError, Transient
 from seaway.settings import Settings
@@ -16,16 +19,22 @@ from seaway_worker.bindings import bound
 from seaway_worker.standing import Standing, Step, next_turn
 
 _CATCH_UP_PATIENCE_S = 300
+_cache_readers = Pool()
 _log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 
+def cache_of(settings: Settings, standing: Standing) -> AbstractContextManager[CacheReader]:
+    assert standing.plan.source_id
+    connect = functools.partial(CacheReader, settings, standing.plan.source_id)
+    return _cache_readers.borrow(standing.plan.source_id, standing.cursor.topic_id, connect)
+
+
 def catch_up(settings: Settings, standing: Standing) -> Step | SeawayError:
     def from_cache() -> Step:
-        assert standing.plan.source_id
         binding = bound(standing.plan, standing.epoch, settings)
-        with CacheReader(settings, standing.plan.source_id) as cache:
+        with cache_of(settings, standing) as cache:
             return advance(standing, binding, cache.after(standing.cursor.offset), _CATCH_UP_PATIENCE_S, alone=True)
 
     return as_result(from_cache)

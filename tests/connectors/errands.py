@@ -10,6 +10,7 @@ from seaway.jobs.from_urls import sync_job
 from seaway.model.plans import Errand
 from seaway.model.progress import Phase, Split, TableState
 from seaway_worker.errands import run_errand
+from seaway_worker.turns import Turns
 from tests.support.in_process import run_job
 
 _numbers = itertools.count(1)
@@ -45,7 +46,7 @@ class Copied:
     def errand(self, kind="verify", **fields):
         async def run():
             spark = SimpleNamespace(run=_run_task)
-            worker = SimpleNamespace(settings=self.settings, spark=spark, copy_slots=asyncio.Semaphore(2))
+            worker = SimpleNamespace(settings=self.settings, spark=spark, copy_slots=Turns(2, lambda: 2, 1))
             return await run_errand(worker, Errand(number=next(_numbers), kind=kind, **fields), self.binding, None)
 
         return asyncio.run(run())

@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from seaway.bus.member import SHARE_KEY
 from seaway.model.messages import Heartbeat, Membership, Placement, Role
 from seaway.model.plans import Connector, Interest, PipelinePlan, Reader
 from seaway_coordinator.scheduler import MEMBER_TIMEOUT_S, Scheduler
@@ -14,10 +15,12 @@ CONNECTOR = Connector(plugin="Jdbc", options="{}")
 class Cluster(Driver):
     def __init__(self):
         super().__init__(Scheduler())
-        self.assignments = {}
+        self.assignments, self.share = {}, None
 
     def tell(self, message):
         sends = self.handle("", message).sends
+        self.share = next((send.message.connections for send in sends if send.key == SHARE_KEY), self.share)
+        sends = [send for send in sends if send.key != SHARE_KEY]
         self.assignments = {k: a for k, a in (self.assignments | {s.key: s.message for s in sends}).items() if a}
         return sends
 

@@ -52,7 +52,7 @@ async def _scan(scene: Scene, bundle: Work) -> None:
     worker = scene.worker
     while bundle := [(check, part) for check, part in bundle if not check.is_over]:
         plan, work = bundle[0][0].place.binding.plan, [(check.place.key, part) for check, part in bundle]
-        async with worker.copy_slots:
+        async with worker.copy_slots.take(plan.job_id):
             task = functools.partial(scan_parts, worker.settings, plan, scene.epoch, work)
             scans = await worker.spark.run(f"verify {plan.id}", task)
         done, bundle = list(zip(bundle, scans, strict=False)), bundle[len(scans) :]

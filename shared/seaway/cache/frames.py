@@ -67,6 +67,11 @@ def assemble(records: Iterable[tuple[int, bytes | None]]) -> Iterator[StoredFram
                 yield StoredFrame(frame if frame.fragments == 1 else frame.but(payload=b"".join(pieces)), offset)
 
 
+def follows(earlier: Frame, frame: Frame) -> bool:
+    is_next = (frame.log_id, frame.sequence) == (earlier.log_id, earlier.sequence + 1)
+    return is_next and frame.previous is not None and frame.previous.but(memo="") == earlier.position.but(memo="")
+
+
 def chained(cursor: Cursor, frames: Iterable[StoredFrame]) -> Iterator[StoredFrame]:
     """Passes on frames that follow the cursor without a gap, and raises at the first that does not."""
     sequence, position = cursor.sequence, LogPosition(boundary=cursor.position)

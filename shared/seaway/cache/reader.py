@@ -62,6 +62,13 @@ class CacheReader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def is_reusable(self) -> bool:
+        self._consumer.unassign()  # Or it would go on fetching.
+        return True
+
+    def close(self) -> None:
         # Closing takes longer than a whole micro-batch.
         threading.Thread(target=self._consumer.close, daemon=True).start()
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from seaway.model.base import Problem
 from seaway.model.progress import Phase
-from seaway.model.public import Event, EventType, JobStatus, TableStatus
+from seaway.model.public import Event, EventType, JobStatus, LaneKind, TableStatus
 
 _RATE_WINDOW_S = 5
 _LINE_INTERVAL_S = 2
@@ -127,6 +127,10 @@ def _headline(status: JobStatus, rate: float | None) -> str:
         parts.append(f"lag {max(lags):,} ms")
     if retained := max((pipeline.retained_bytes or 0 for pipeline in status.pipelines), default=0):
         parts.append(f"the source keeps {retained >> 20:,} MB of log")
+    if any(pipeline.lane is LaneKind.OWN for pipeline in status.pipelines):
+        parts.append("in a lane of its own")
+    if any(pipeline.lane is LaneKind.EVICTED for pipeline in status.pipelines):
+        parts.append("evicted from its lane")
     parts += dict.fromkeys(f"waiting: {plain(p.waiting)}" for p in status.pipelines if p.waiting)
     return ", ".join(parts)
 

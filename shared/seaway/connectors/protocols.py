@@ -149,6 +149,16 @@ class CataloguedSource(Source, Protocol):
         """The tables that the options ask for. Does no I/O."""
 
 
+def capped_endpoint_of(connector: object) -> str:
+    """Set for a source or sink whose connections come from the capped pool."""
+    return getattr(connector, "capped_endpoint", "")
+
+
+def snapshot_key_of(source: Source) -> str:
+    """Equal for sources that can use each other's snapshots. Empty for one that cannot."""
+    return getattr(source, "snapshot_key", "")
+
+
 @runtime_checkable
 class FilteringSource(Source, Protocol):
     def can_apply(self, table: TableSchema, condition: Condition) -> bool: ...

@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from seaway.bus import codec
-from seaway.bus.publisher import Publisher
+from seaway.bus.publisher import Publisher, Send
+from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.control.store import Outgoing, PartitionMark, StateStore
 from seaway.process import crash
@@ -114,7 +115,8 @@ class Partition:
 
     async def _carry_out(self, decisions: list[Decision[Any]]) -> None:
         changes = {key: self._states.get(key) for decision in decisions for key in decision.durable}
-        outbox = tuple(Outgoing(topic=s.topic, key=s.key, value=s.value()) for d in decisions for s in d.sends)
+        sends = _without_outdated([send for decision in decisions for send in decision.sends])
+        outbox = tuple(Outgoing(topic=send.topic, key=send.key, value=send.value()) for send in sends)
         effects = [effect for decision in decisions for effect in decision.effects]
         if changes or outbox or effects:
             mark = PartitionMark(inbox_offset=self._offset, outbox=outbox)
@@ -136,3 +138,9 @@ class Partition:
 
     def _post(self, key: str, result: Any) -> None:
         self._loop.call_soon_threadsafe(self.inputs.put_nowait, Input(key, result))
+
+
+def _without_outdated(sends: list[Send]) -> list[Send]:
+    """Of a status or an assignment only the last counts. So a flood costs less for each message, the larger it is."""
+    last = {(send.topic, send.key): send for send in sends if send.topic in (Topic.STATUS, Topic.ASSIGNMENTS)}
+    return [send for send in sends if last.get((send.topic, send.key), send) is send]

@@ -5,7 +5,7 @@ from enum import StrEnum
 from seaway.model.base import Message, Problem
 from seaway.model.plans import CapturePlan, Connector, PipelinePlan, Reader, TablePlan
 from seaway.model.progress import Manifest, PipelineState, StagedFile
-from seaway.model.public import Command, ErrandStatus, TableStatus
+from seaway.model.public import Command, ErrandStatus, LaneKind, TableStatus
 from seaway.model.tables import TableSchema
 
 # coordinator.inbox, keyed by job name
@@ -45,6 +45,8 @@ class PipelineReport(Message):
     flushed: int = 0
     problem: Problem | None = None
     errand: ErrandStatus | None = None  # Set once it is done.
+    lane: LaneKind | None = None
+    is_released: bool = False  # A batch that is done has given up its targets too.
 
 
 class SourceReport(Message):
@@ -111,6 +113,15 @@ class Assignment(Message):
     owner: str
     pipeline: PipelinePlan | None = None
     capture: CapturePlan | None = None
+
+
+FEWEST_CONNECTIONS = 3  # Two snapshots, and one to work with.
+
+
+class ConnectionShare(Message):
+    """How many connections each worker may have to one endpoint. Sent whenever workers come or go."""
+
+    connections: int
 
 
 # catalog.requests and catalog.tables, keyed by endpoint

@@ -83,6 +83,7 @@ class PipelinePlan(Record):
     transforms: tuple[Node, ...] = ()  # Each comes after its inputs.
     sinks: tuple[Node, ...]  # A pipeline that follows a log has one source and one sink.
     endpoint: str  # The sources' servers, databases and users.
+    capped_endpoints: tuple[str, ...] = ()  # Of its sources and sinks.
     catalogued: bool = False  # The catalog service looks up its tables; otherwise a worker does.
     idles: bool = False  # It keeps running after its last row.
     source_id: str | None = None  # Names the cache and the slot. A batch pipeline has neither.

@@ -131,6 +131,12 @@ class ErrandStatus(Record):
         return self.done and not self.problem and all(finding.is_right for finding in self.findings)
 
 
+class LaneKind(StrEnum):
+    SHARED = "shared"
+    OWN = "own"
+    EVICTED = "evicted"
+
+
 class PipelineStatus(Record):
     id: str
     state: JobState
@@ -143,6 +149,7 @@ class PipelineStatus(Record):
     problem: Problem | None = None
     waiting: str = Field("", description="Why no worker has it yet.")
     errand: ErrandStatus | None = Field(None, description="The last verify, cutover or replay.")
+    lane: LaneKind | None = Field(None, description="How a running stream's changes are applied.")
 
 
 class JobStatus(Message):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from seaway.connectors.mysql.tls import Tls, plain_word
-from seaway.connectors.pool import Pool
+from seaway.connectors.pool import database_pool
 from seaway.errors import BadInput
 from seaway.jobs.options import Options, named
 from seaway.jobs.sealing import is_driver_url
@@ -19,8 +19,6 @@ from seaway.urls import MYSQL_SCHEMES, parse_url, scheme_of
 
 if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
-
-_pool: Pool[Connection] = Pool()
 
 
 class ServerOptions(Options):
@@ -57,6 +55,7 @@ class Server:
         self.database = url.database  # Empty if the URL names none.
         self._session_database = "" if whole else url.database
         self.endpoint = f"mysql://{self.user}@{self.host}:{self.port}/{self._session_database}".removesuffix("/")
+        self.capped_endpoint = f"{role} {self.host}:{self.port}"
         self.credentials = digest(self.endpoint, self._password, repr(self._tls))
         if "\0" in self.endpoint + self.database:
             raise BadInput(f"The {role} URL holds a NUL character.", "Remove it.")
@@ -72,4 +71,4 @@ class Server:
         return Connection(Login(self.host, self.port, self.user, password, database, self._tls), self.role)
 
     def borrow(self) -> AbstractContextManager[Connection]:
-        return _pool.borrow((self.role, self.credentials), self.connect)
+        return database_pool.borrow(self.capped_endpoint, self.credentials, self.connect)

@@ -37,6 +37,7 @@ class MySqlSink:
 
     def __init__(self, options: MySqlSinkOptions, settings: Settings) -> None:
         self._options, self._server = options, Server(options, settings, "target")
+        self.capped_endpoint = self._server.capped_endpoint
         self._home = naming.ledger_database(options, self._server.database)
         self._housing = Housing(options, self._server)
         self._route = StatementRoute(options.query, self._home) if options.query else TableRoute(self._housing)

@@ -37,6 +37,8 @@ class TableReader:
     def __init__(self, server: Server, split_rows: int | None, follows: bool) -> None:
         self._server, self._split_rows, self._follows = server, split_rows, follows
         self.endpoint, self.credentials = server.endpoint, server.credentials
+        self.capped_endpoint = server.capped_endpoint
+        self.snapshot_key = "" if follows else f"{server.credentials} {split_rows}"
 
     def tables(self) -> list[TableSchema]:
         return self.select(self.discover())

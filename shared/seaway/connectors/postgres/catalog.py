@@ -28,19 +28,11 @@ def describe(connection: Connection, only: Sequence[TableSchema] | None = None) 
     return _tables(connection, query)
 
 
-class Describer:
-    """For many tables, one at a time: planning the query takes far longer than running it."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._is_prepared = connection, False
-
-    def __call__(self, table: TableSchema) -> TableSchema | None:
-        if not self._is_prepared:
-            query = catalog_queries.tables(self._connection.version, "c.oid = $1")
-            self._connection.run(f"PREPARE seaway_describe(oid) AS {query}")
-            self._is_prepared = True
-        query = f"SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE seaway_describe({int(table.id)})"
-        return next(iter(_tables(self._connection, query)), None)
+def describe_one(connection: Connection, table: TableSchema) -> TableSchema | None:
+    """Inside a transaction. Planning the query takes far longer than running it."""
+    describe = connection.prepared(catalog_queries.tables(connection.version, "c.oid = $1"), "oid")
+    query = f"SET LOCAL plan_cache_mode = force_generic_plan; {describe}({int(table.id)})"
+    return next(iter(_tables(connection, query)), None)
 
 
 def _tables(connection: Connection, query: str) -> list[TableSchema]:

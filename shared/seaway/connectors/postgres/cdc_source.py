@@ -82,10 +82,11 @@ class PostgresCdcSource(TableReader):
         from seaway.connectors.postgres.replication import ReplicationStream
 
         marks = super().check(tables, source_id)
-        with self._server.connect() as connection:
+        with self._server.borrow() as connection:
             has_slot = source_checks.check_followable(connection, self._server, tables, slot_name(source_id or ""))
-        if not has_slot:  # Otherwise our own capture may be using the last log sender.
-            ReplicationStream(self._server).close()
+            if not has_slot:  # Otherwise our own capture may be using the last log sender.
+                connection.close()  # The next takes its place under the cap.
+                ReplicationStream(self._server).close()
         return marks
 
     def open_log(self, source_id: str) -> Log:

@@ -44,6 +44,7 @@ class Connection:
     def __init__(self, parameters: Mapping[str, str], role: str) -> None:
         self._role = role
         self._table: str | None = None
+        self._prepared: dict[str, str] = {}
         try:
             self._raw = psycopg2.connect(**parameters)  # type: ignore[call-overload]
         except psycopg2.Error as error:
@@ -75,6 +76,14 @@ class Connection:
 
     def value(self, statements: str | bytes) -> Any:
         return next(iter(self.rows(statements)), (None,))[0]
+
+    def prepared(self, query: str, types: str) -> str:
+        """Returns the statement that runs it, without its arguments."""
+        if query not in self._prepared:
+            name = f"seaway_{len(self._prepared)}"
+            self.run(f"PREPARE {name}({types}) AS {query}")
+            self._prepared[query] = f"EXECUTE {name}"
+        return self._prepared[query]
 
     def fields(self, query: str) -> list[Any]:
         """Describes a query's result, without running it."""

@@ -54,6 +54,14 @@ _STATE_COLUMNS = (*_PLAIN_FIELDS, "state", "cause", "fix", "details")
 _CURSOR_COLUMNS = "topic_id, log_id, cache_offset, sequence, source_position, turn"
 
 
+def lock_name(namespace: str, name: str) -> str:
+    """Two jobs may be after the same table, or creating the same schema. A locked table holds up no other."""
+    schema = sql.literal(sql.name(namespace))
+    return f"""SELECT CASE WHEN to_regnamespace({schema}) IS NULL THEN pg_advisory_xact_lock(hashtext('_seaway'))
+        ELSE pg_advisory_xact_lock_shared(hashtext('_seaway')) END,
+        pg_advisory_xact_lock(hashtext({schema}), hashtext({sql.literal(name)}))"""
+
+
 def ledger_exists(connection: Connection) -> bool:
     return bool(connection.value("SELECT to_regclass('_seaway.dead_letters') IS NOT NULL"))
 

@@ -17,7 +17,7 @@ from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.queries import describes, relations_in_use
 from seaway.connectors.postgres.reading import reading_of, stored_table
 from seaway.connectors.postgres.server import Server
-from seaway.connectors.postgres.snapshot import storage_of
+from seaway.connectors.postgres.snapshot import enter_snapshot, storage_of
 from seaway.connectors.postgres.splits import single_split, split_conditions
 from seaway.connectors.protocols import Selection
 from seaway.errors import NeedsOperator, SeawayError, Transient
@@ -88,14 +88,11 @@ class SplitRows:
 
     def _enter_snapshot(self, connection: Connection) -> None:
         stored, reading = stored_table(self._table), self._reading
+        lock = f"LOCK {sql.own_rows(stored)} IN ACCESS SHARE MODE;" if stored else ""
+        enter_snapshot(connection, self._token, lock + (reading.settings if reading else ""))
         try:
-            connection.run(
-                f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {sql.literal(self._token)};"
-                + (f"LOCK {sql.own_rows(stored)} IN ACCESS SHARE MODE;" if stored else "")
-                + (reading.settings if reading else "")
-            )
             fields = connection.fields(reading.statement("*")) if reading else []
-        except NeedsOperator as error:  # The snapshot's holder is gone, or the table is. A new attempt finds out.
+        except NeedsOperator as error:  # Its table is gone. A new attempt finds out.
             raise Transient(error.cause) from None
         # TRUNCATE and rewrites are not hidden from old snapshots.
         rewritten = reading and relations_in_use(connection, "c.relfilenode <> pg_relation_filenode(c.oid)")

@@ -4,7 +4,7 @@ import getpass
 import re
 from contextlib import AbstractContextManager
 
-from seaway.connectors.pool import Pool
+from seaway.connectors.pool import database_pool
 from seaway.connectors.postgres.connection import Connection
 from seaway.errors import BadInput
 from seaway.jobs.options import Options, named
@@ -39,8 +39,6 @@ _DEFAULTS = {
 
 # Upstream options of the Jdbc source and sink that mean nothing without a JDBC driver.
 JDBC_TUNING = ("driver", "dialect", "compatible_mode", "connection_check_timeout_sec", "jars")
-
-_pool: Pool[Connection] = Pool()
 
 
 class ServerOptions(Options):
@@ -85,6 +83,7 @@ class Server:
         self.user = resolve(self._given.get("user") or getpass.getuser(), settings)
         self.database = database or url.database or default_database or self.user
         self.endpoint = f"postgresql://{self.user}@{self.host}:{self.port}/{self.database}"
+        self.capped_endpoint = f"{role} {self.host}:{self.port}/{self.database}"
         self.credentials = digest(self.endpoint, sorted(self._given.items()))
         if "\0" in self.endpoint:
             raise BadInput(f"The {role} URL holds a NUL character.", "Remove it.")
@@ -97,5 +96,5 @@ class Server:
     def connect(self) -> Connection:
         return Connection(self.parameters(), self.role)
 
-    def borrow(self) -> AbstractContextManager[Connection]:
-        return _pool.borrow((self.role, self.credentials), self.connect)
+    def borrow(self, for_long: bool = False) -> AbstractContextManager[Connection]:
+        return database_pool.borrow(self.capped_endpoint, self.credentials, self.connect, for_long)
