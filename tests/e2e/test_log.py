@@ -3,12 +3,14 @@
 import os
 import signal
 
+import pytest
 from confluent_kafka import TopicPartition
 
 from seaway.bus.admin import Admin
 from seaway.bus.clients import new_consumer, new_producer
 from seaway.cache.reader import CacheReader
 from tests.support.database import Database
+from tests.support.processes import tree
 from tests.support.tables import BINS
 from tests.support.waiting import wait_for
 
@@ -80,6 +82,29 @@ def test_capture_killed_inside_a_transaction_delivers_each_row_once(lab):
         os.kill(capture, signal.SIGKILL)
         assert not cache.last().frame.at_boundary
     lab.assert_replicated()
+
+
+@pytest.mark.slow
+def test_huge_transaction_outlasts_a_kill_in_bounded_memory_and_leaves_nothing_if_rolled_back(lab):
+    def largest_task_mb():
+        tasks = [p for p in tree(lab.pid("worker")) if "pyspark.worker" in p.cmdline()]
+        return max(task.memory_full_info().uss for task in tasks) >> 20
+
+    fill = "INSERT INTO bins SELECT n, repeat(md5(n::text), 30) FROM generate_series(3, 500000) n"  # 480 MB.
+    lab.source.run(BINS)
+    lab.start()
+    with lab.source.server_settings(wal_sender_timeout="10s"):
+        lab.source.run(f"BEGIN; {fill}; ROLLBACK")
+        lab.assert_replicated()
+        with lab.target.gate("bins", "NEW.id = 450000"):
+            lab.source.run(fill)
+            lab.target.held_at_gate()
+            assert largest_task_mb() < 250
+            lab.kill("worker")
+            assert lab.target.value("SELECT count(*) FROM bins") == 2
+        lab.settle()
+    contents = "SELECT md5(string_agg(md5(t::text), '' ORDER BY id)) FROM bins t"
+    assert lab.target.value(contents) == lab.source.value(contents)
 
 
 def test_source_is_not_acknowledged_while_the_broker_is_away(lab):

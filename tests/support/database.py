@@ -65,6 +65,13 @@ class Database:
     def contents(self, *tables):
         return {t: sorted(row for (row,) in self.rows(f"{_READING} SELECT t::text FROM {t} t")) for t in tables}
 
+    def connections(self):
+        """Seaway's."""
+        query = (
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name ~ '^seaway'"
+        )
+        return self.value(query)
+
     def slots(self):
         return self.rows("SELECT slot_name FROM pg_replication_slots WHERE database = current_database()")
 

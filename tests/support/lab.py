@@ -14,7 +14,7 @@ from seaway.connectors.mysql.binlog import positions
 from seaway.errors import BadInput
 from seaway.jobs.from_urls import sync_job
 from seaway.model.progress import Phase
-from seaway.model.public import JobState
+from seaway.model.public import EventType, JobState
 from seaway.settings import Settings
 from tests.support import binlog
 from tests.support.database import Database
@@ -85,6 +85,14 @@ class Lab:
         (folder / "job.conf").write_text(text)
         variables = "-i", f"from={self.source.url},to={self.target.url}"
         return self.cli("run", "job.conf", "--name", self.name, *variables, *arguments, cwd=folder, code=code)
+
+    def submit_each(self, tables, **job):
+        """A job for each table, named after it."""
+        replies = self.client.submit_all({table: self.job(tables=[table], **job) for table in tables})
+        assert {reply.type for reply in replies} == {EventType.ACCEPTED}
+
+    def await_jobs(self, names, state):
+        wait_for(lambda: {status.name for status in self.client.jobs() if status.state is state} >= set(names))
 
     def start(self, name=None, **job):
         self.submit(name, **job)

@@ -13,6 +13,7 @@ class Proxy:
         self._listener = socket.create_server((LOOPBACK, 0))
         self.port = self._listener.getsockname()[1]
         self._sockets, self._frozen = [], set()
+        self._is_mute = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -29,6 +30,10 @@ class Proxy:
         """The connections that are open now pass nothing any more, and stay open."""
         self._frozen.update(self._sockets)
 
+    def answer_none(self):
+        """New connections are accepted, and then hear nothing."""
+        self._is_mute = True
+
     def disconnect(self):
         while self._sockets:
             _hang_up(self._sockets.pop())
@@ -37,6 +42,9 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 near, _ = self._listener.accept()
+                if self._is_mute:
+                    self._sockets.append(near)
+                    continue
                 try:
                     far = socket.create_connection((self.server.host, self.server.port))
                 except OSError:

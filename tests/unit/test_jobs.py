@@ -9,6 +9,7 @@ from seaway.bus.topics import Topic
 from seaway.model.base import Problem
 from seaway.model.messages import (
     BarrierRequest,
+    ConnectionShare,
     Heartbeat,
     KeyedCommand,
     PinRelease,
@@ -74,6 +75,8 @@ class World:
                     self.pending.append((self.scheduler, send.key, message))
                 case Topic.COORDINATOR_INBOX, message:
                     self.pending.append((self.jobs, send.key, message))
+                case Topic.ASSIGNMENTS, ConnectionShare():
+                    pass
                 case Topic.ASSIGNMENTS, None:
                     del self.assignments[send.key]
                 case Topic.ASSIGNMENTS, assignment:

@@ -130,3 +130,16 @@ def test_only_work_that_was_taken_away_is_forgotten(cluster):
     cluster.tell(placement("p0", revision=2, wanted=False))
     assert cluster.tick(after_s=60).changes == {}
     assert cluster.tick(after_s=86_400).changes == {"pipeline/p0": None}
+
+
+def test_workers_share_an_endpoints_connections_and_only_so_many_use_it():
+    cluster = Cluster()
+    cluster.live(1, "a")
+    assert cluster.share == 7
+    cluster.live(1, "a", "b", "c")
+    for number in range(6):
+        plain = placement(f"p{number}")
+        cluster.tell(plain.but(plan=plain.plan.but(capped_endpoints=("source db",))))
+    assert (cluster.share, cluster.load()) == (3, {"a1": 3, "b1": 3})
+    cluster.tell(placement("elsewhere"))
+    assert cluster.load()["c1"] == 1

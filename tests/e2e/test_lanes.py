@@ -1,0 +1,100 @@
+"""Many streams on one worker."""
+
+import contextlib
+import itertools
+
+import pytest
+
+from seaway.model.public import JobState, LaneKind
+from tests.support.background import repeating
+from tests.support.tables import small_tables
+from tests.support.waiting import wait_for
+
+
+def follow_each(lab, count):
+    tables = small_tables(lab.source, count)
+    lab.submit_each(tables)
+    lab.await_jobs(tables, JobState.RUNNING)
+    assert_all_replicated(lab, tables)
+    return tables
+
+
+def assert_all_replicated(lab, tables):
+    lab.cli("wait", *tables)
+    assert lab.target.contents(*tables) == lab.source.contents(*tables)
+
+
+@contextlib.contextmanager
+def trickling(lab, table, pause_s=0.1):
+    with lab.source.session() as session:
+        keys = itertools.count(lab.source.value(f"SELECT max(id) + 1 FROM {table}"))
+        with repeating(lambda: session.execute(f"INSERT INTO {table} VALUES ({next(keys)}, 'new')"), pause_s):
+            yield
+
+
+def await_changes(lab, table, count):
+    rows = lab.source.value(f"SELECT count(*) FROM {table}")
+    wait_for(lambda: lab.target.value(f"SELECT count(*) FROM {table}") >= rows + count)
+
+
+def await_lane(lab, name, kind):
+    lab.until(lambda status: status.pipelines[0].lane is kind, name)
+
+
+def test_quiet_streams_share_a_slot_a_query_and_connections_and_write_nothing(lab):
+    busy, *quiet = tables = follow_each(lab, 20)
+    positions = "SELECT job, xmin::text FROM _seaway.positions WHERE job <> %s ORDER BY job"
+    stored = lab.target.rows(positions, busy)
+    with trickling(lab, busy, 0.02), repeating(lambda: lab.source.connections(), 0.2) as connections:
+        await_changes(lab, busy, 200)
+        (folder,) = wait_for(lambda: len(found := list(lab.settings.home.glob("spark/*/lane-*"))) == 1 and found)
+        # Spark's own files do not grow with the batches.
+        assert len([file for file in folder.rglob("*") if file.is_file()]) < 20
+    assert_all_replicated(lab, tables)
+    assert lab.target.rows(positions, busy) == stored
+    assert (len(lab.source.slots()), max(*connections, lab.target.connections()) <= 10) == (1, True)
+    assert {status.pipelines[0].lane for status in lab.client.jobs() if status.name in quiet} == {LaneKind.SHARED}
+
+    lab.source.run(*(f"UPDATE {table} SET tag = 'woken' WHERE id = 2" for table in quiet))
+    wait_for(lambda: lab.target.contents(*tables) == lab.source.contents(*tables))
+
+
+def test_a_job_of_many_tables_follows_the_few_that_change(lab):
+    tables = small_tables(lab.source, 60)
+    lab.start()
+    with trickling(lab, tables[7], 0.02), trickling(lab, tables[41], 0.02):
+        await_changes(lab, tables[7], 30)
+        lab.source.run(f"ALTER TABLE {tables[9]} ADD note text DEFAULT 'x'", f"DELETE FROM {tables[9]} WHERE id = 1")
+        await_changes(lab, tables[41], 30)
+    lab.assert_replicated()
+
+
+def test_a_stream_that_hangs_is_evicted_and_rejoins(lab):
+    stuck, sound = tables = follow_each(lab, 2)
+    with trickling(lab, sound), trickling(lab, stuck):
+        await_changes(lab, stuck, 10)
+        with lab.target.gate(stuck):
+            lab.target.held_at_gate()
+            await_lane(lab, stuck, LaneKind.EVICTED)
+            await_changes(lab, sound, 10)
+        await_lane(lab, stuck, LaneKind.SHARED)
+    assert_all_replicated(lab, tables)
+
+
+@pytest.mark.slow
+def test_a_busy_stream_gets_its_own_lane_until_it_is_quiet(lab):
+    busy, quiet = tables = follow_each(lab, 2)
+    lab.target.run(
+        f"""CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_sleep(0.06); RETURN NEW; END';
+        CREATE TRIGGER dawdle BEFORE INSERT ON {busy} FOR EACH ROW EXECUTE FUNCTION dawdle();
+        ALTER TABLE {busy} ENABLE ALWAYS TRIGGER dawdle"""
+    )
+    with trickling(lab, quiet):
+        with trickling(lab, busy):
+            await_lane(lab, busy, LaneKind.OWN)
+            await_changes(lab, busy, 30)
+            assert len(list(lab.settings.home.glob("spark/*/lane-*"))) == 2
+            assert lab.status(quiet).pipelines[0].lane is LaneKind.SHARED
+        await_lane(lab, busy, LaneKind.SHARED)
+    assert_all_replicated(lab, tables)
