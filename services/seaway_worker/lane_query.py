@@ -4,6 +4,7 @@ import functools
 import json
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 from pyspark.errors import StreamingQueryException
@@ -11,6 +12,7 @@ from pyspark.errors import StreamingQueryException
 from seaway_worker.lane_task import Briefing, serve_batch
 from seaway_worker.spark import Spark
 
+_BATCH_END_S = 1
 _OPTIONS = {
     "kafka.isolation.level": "read_committed",
     "kafka.fetch.max.wait.ms": "10",  # The default of 500 shows up whole in single batches.
@@ -55,5 +57,9 @@ class LaneQuery:
         return self._query.exception()
 
     def stop(self) -> None:
+        """Between batches if it can, since Spark ends the process of a task that it interrupts."""
+        deadline = time.monotonic() + _BATCH_END_S
+        while self._query.isActive and self._query.status["isDataAvailable"] and time.monotonic() < deadline:
+            time.sleep(0.02)
         self._query.stop()
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -31,7 +31,7 @@ def as_json(command):
 
 def as_avro(command):
     body = io.BytesIO()
-    fields = {"name": "", "tables": [], "force": False} | command
+    fields = {field.name: field.default for field in COMMAND.fields if field.has_default} | command
     fields["job"] = json.dumps(command["job"]) if "job" in command else None
     avro.io.DatumWriter(COMMAND).write(fields, avro.io.BinaryEncoder(body))
     return MARKER + COMMAND.fingerprint() + body.getvalue()

@@ -132,9 +132,12 @@ class Partition:
         self._send(mark.outbox)
 
     def _send(self, outbox: tuple[Outgoing, ...]) -> None:
-        for outgoing in outbox:
-            self._publisher.send_bytes(outgoing.topic, outgoing.key, outgoing.value)
-        self._publisher.flush()
+        """Events go last, so that whoever hears of a change finds it in the status."""
+        for are_events in (False, True):
+            for outgoing in outbox:
+                if (outgoing.topic is Topic.EVENTS) is are_events:
+                    self._publisher.send_bytes(outgoing.topic, outgoing.key, outgoing.value)
+            self._publisher.flush()
 
     def _post(self, key: str, result: Any) -> None:
         self._loop.call_soon_threadsafe(self.inputs.put_nowait, Input(key, result))
