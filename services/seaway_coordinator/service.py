@@ -7,6 +7,8 @@ from seaway_coordinator.scheduler import Scheduler
 
 
 def run(settings: Settings) -> None:
-    cluster_id = Admin(settings).join_cluster()
+    admin = Admin(settings)
+    cluster_id = admin.join_cluster()
+    admin.fit_events_to_history()
     scheduler = Scheduler(rejects=settings.job_schedule_strategy == "REJECT", max_connections=settings.max_connections)
     serve("coordinator", settings, [Intake(settings), Jobs(settings, cluster_id), scheduler])

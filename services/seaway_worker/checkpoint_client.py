@@ -10,14 +10,28 @@ from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
 from seaway.connectors.protocols import Writer
 from seaway.model.messages import Acknowledgement, Completion, PinGrant, PinRequest, Trigger
+from seaway.model.parts import changed_parts
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Manifest, PipelineState, StagedFile
 from seaway.process import patiently, start_vital_thread
 from seaway.settings import Settings
 
 _ASK_AGAIN_AFTER_S = 3
+_GATHER_S = 0.5
 
 _Answer = PinGrant | Completion
+
+
+def acknowledgement(draft: Manifest, last: Manifest | None, whole: bool) -> Acknowledgement:
+    return Acknowledgement(
+        **draft.model_dump(include={"job_id", "pipeline", "epoch", "serial"}),
+        cursor=draft.state.cursor,
+        oldest_cursor=draft.state.oldest_cursor,
+        base=last.checkpoint if last else 0,
+        whole=whole,
+        parts=changed_parts(last.state if last and not whole else PipelineState(), draft.state),
+        files=draft.files,
+    )
 
 
 class CheckpointClient:
@@ -26,6 +40,7 @@ class CheckpointClient:
         self._loop = asyncio.get_running_loop()
         self._serials = itertools.count(1)
         self._awaited: dict[tuple[str, int, int], asyncio.Future[_Answer]] = {}
+        self._unsent: dict[tuple[str, str], Acknowledgement] = {}
         self._reader = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True))
         start_vital_thread("checkpoints", self._listen)
 
@@ -44,31 +59,48 @@ class CheckpointClient:
         return grant.manifest
 
     async def complete(
-        self, plan: PipelinePlan, writer: Writer, state: PipelineState, files: Sequence[StagedFile]
-    ) -> int:
-        """Returns the checkpoint's number, once its manifest is stored."""
-        completion = await self._ask(plan, self._acknowledgement(plan, writer, state, files))
-        assert isinstance(completion, Completion)
-        return completion.checkpoint
+        self,
+        plan: PipelinePlan,
+        writer: Writer,
+        state: PipelineState,
+        files: Sequence[StagedFile],
+        last: Manifest | None,
+    ) -> Manifest:
+        """Returns once the manifest is stored. Only what differs from `last` is sent, if the service has that."""
+        for whole in (False, True) if last else (True,):
+            draft = Manifest(
+                job_id=plan.job_id,
+                pipeline=writer.pipeline,
+                checkpoint=0,
+                epoch=writer.epoch,
+                serial=next(self._serials),
+                state=state,
+                files=tuple(files),
+            )
+            completion = await self._ask(plan, acknowledgement(draft, last, whole))
+            assert isinstance(completion, Completion)
+            if completion.checkpoint is not None:
+                return draft.but(checkpoint=completion.checkpoint)
+        raise AssertionError("A whole state needs no base.")
 
     def acknowledge(self, plan: PipelinePlan, writer: Writer, state: PipelineState) -> None:
-        """For a sink that holds its own state, and so need not wait."""
-        self._publisher.send(
-            Topic.CHECKPOINT_INBOX, plan.checkpoint_key, self._acknowledgement(plan, writer, state, ())
-        )
-
-    def _acknowledgement(
-        self, plan: PipelinePlan, writer: Writer, state: PipelineState, files: Sequence[StagedFile]
-    ) -> Acknowledgement:
-        serial = next(self._serials)
-        return Acknowledgement(
+        """For a sink that holds its own state, and so need not wait. Sent together, these share a transaction."""
+        if not self._unsent:
+            self._loop.call_later(_GATHER_S, self._send_gathered)
+        self._unsent[plan.checkpoint_key, writer.pipeline] = Acknowledgement(
             job_id=plan.job_id,
             pipeline=writer.pipeline,
             epoch=writer.epoch,
-            serial=serial,
-            state=state,
-            files=tuple(files),
+            serial=next(self._serials),
+            cursor=state.cursor,
+            oldest_cursor=state.oldest_cursor,
+            awaited=False,
         )
+
+    def _send_gathered(self) -> None:
+        unsent, self._unsent = self._unsent, {}
+        for (key, _), ack in unsent.items():
+            self._publisher.send(Topic.CHECKPOINT_INBOX, key, ack)
 
     async def _ask(self, plan: PipelinePlan, request: PinRequest | Acknowledgement) -> _Answer:
         key = request.pipeline, request.epoch, request.serial

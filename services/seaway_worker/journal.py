@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from seaway.connectors.protocols import StagedSink, TransactionalSink, Written
 from seaway.errors import Transient
-from seaway.model.progress import Cursor, Phase, PipelineState, Split, StagedFile, StagedLoad, TableState
+from seaway.model.progress import Cursor, Manifest, Phase, PipelineState, Split, StagedFile, StagedLoad, TableState
 from seaway.model.tables import TableSchema
 from seaway.planner.binding import Binding, Target
 from seaway_worker.checkpoint_client import CheckpointClient
@@ -161,10 +161,11 @@ class ManifestJournal(Journal):
         self._one_checkpoint = asyncio.Lock()
         self._one_table = asyncio.Lock()  # A sink may hold a lock from finishing a table until its commit.
         self._unpublished = False
+        self._manifest: Manifest | None = None  # The last one, on which the next builds.
         self._loads: dict[str, StagedLoad] = {}
 
     async def open(self, topic_id: str | None) -> None:
-        manifest = await self._checkpoints.pin(self._plan, self.writer, topic_id)
+        self._manifest = manifest = await self._checkpoints.pin(self._plan, self.writer, topic_id)
         if manifest:
             await self.call(self._sink.commit, self.writer, manifest.checkpoint, manifest.files)
         state = manifest.state if manifest else PipelineState()
@@ -223,7 +224,7 @@ class ManifestJournal(Journal):
             cursor = cursor or self.cursor  # Only under the lock, since a step may have moved it meanwhile.
             loads = {} if self.writer.follows else self._loads
             state = PipelineState(cursor=cursor, tables=self.tables, loads=loads)
-            number = await self._checkpoints.complete(self._plan, self.writer, state, files)
-            await self.call(self._sink.commit, self.writer, number, files)
+            self._manifest = await self._checkpoints.complete(self._plan, self.writer, state, files, self._manifest)
+            await self.call(self._sink.commit, self.writer, self._manifest.checkpoint, files)
             self._unpublished = False
             self.cursor = cursor

@@ -3,11 +3,12 @@ import random
 import pytest
 
 from seaway.model.messages import Acknowledgement, BarrierRequest, Completion, PinGrant, PinRelease, PinRequest, Trigger
-from seaway.model.progress import Cursor, PipelineState, StagedFile
-from seaway_checkpoint.checkpoints import Checkpoints, RemoveManifests, Trim
+from seaway.model.progress import Cursor, StagedFile
+from seaway_checkpoint.checkpoints import Checkpoints
+from seaway_checkpoint.state import RemoveManifests, StoreManifest, Trim
 from tests.unit.driver import Driver, sent
 
-GRACE_S = 60
+GRACE_S, HISTORY_S = 60, 86_400
 
 
 def pin(pipeline="p", epoch=1, topic_id="t"):
@@ -15,13 +16,14 @@ def pin(pipeline="p", epoch=1, topic_id="t"):
 
 
 def ack(serial, offset=0, pipeline="p", epoch=1, topic_id="t"):
-    state = PipelineState(cursor=Cursor(topic_id=topic_id, log_id="l", offset=offset, sequence=offset, position="0/0"))
+    cursor = Cursor(topic_id=topic_id, log_id="l", offset=offset, sequence=offset, position="0/0")
     files = (StagedFile(staged=f"{epoch}-{serial}", published="out"),)
-    return Acknowledgement(job_id="j", pipeline=pipeline, epoch=epoch, serial=serial, state=state, files=files)
+    sender = {"job_id": "j", "pipeline": pipeline, "epoch": epoch, "serial": serial}
+    return Acknowledgement(**sender, cursor=cursor, oldest_cursor=cursor, files=files)
 
 
 def service(*messages):
-    driver = Driver(Checkpoints(GRACE_S))
+    driver = Driver(Checkpoints(GRACE_S, HISTORY_S))
     for message in messages:
         driver.handle("s", message)
     return driver
@@ -52,7 +54,7 @@ def test_a_repeated_acknowledgement_completes_once_and_is_answered_again():
 def test_a_new_owner_is_granted_the_last_manifest_and_numbers_go_on():
     driver = service(pin(), ack(1, 10), ack(3, 30), ack(2, 20))
     [grant] = sent(driver.handle("s", pin(epoch=2)), PinGrant)
-    assert (grant.manifest.checkpoint, grant.manifest.state) == (2, ack(3, 30).state)
+    assert (grant.manifest.checkpoint, grant.manifest.state.cursor) == (2, ack(3, 30).cursor)
     assert grant.manifest.files == ack(3, 30).files
     assert [done.checkpoint for done in sent(driver.handle("s", ack(1, 40, epoch=2)), Completion)] == [3]
 
@@ -63,8 +65,68 @@ def test_a_released_pin_stays_released():
     for late in (pin(epoch=5), ack(2), PinRelease(pipeline="p")):
         decision = driver.handle("s", late)
         assert (decision.changes, decision.sends, decision.effects) == ({}, [], [])
-    driver.tick(after_s=2 * 86_400)
-    assert driver.states == {}
+    driver.tick(after_s=HISTORY_S - 1)
+    driver.restart()
+    assert driver.handle("s", pin(epoch=5)).sends == []
+    driver.tick(after_s=601)
+    driver.restart()
+    assert list(driver.states) == ["agenda"]
+
+
+def test_an_acknowledgement_from_before_the_last_grant_completes_nothing():
+    driver = service(pin(), ack(1), pin().but(serial=3))
+    decision = driver.handle("s", ack(2))
+    assert (decision.changes, decision.sends, decision.effects) == ({}, [], [])
+
+
+def test_a_restart_asks_again_for_every_file_removal_and_trim():
+    driver = service(pin("p"), pin("gone"), ack(1, 500, "p"), ack(1, 500, "gone"), PinRelease(pipeline="gone"))
+    assert trims(driver, 2 * GRACE_S) == [Trim("s", "t", 500)]
+    store, *others = driver.restart().effects
+    assert (store.head.pipeline, store.head.files) == ("p", ack(1).files)
+    assert set(others) == {RemoveManifests("j", "gone"), Trim("s", "t", 500)}
+
+
+class Watched(dict):
+    looks = 0
+
+    def __getitem__(self, key):
+        self.looks += 1
+        return super().__getitem__(key)
+
+    def items(self):
+        self.looks += len(self)
+        return super().items()
+
+
+def test_finished_jobs_and_idle_streams_cost_no_stored_write_and_hardly_a_look():
+    driver = service()
+    for n in range(10_000):
+        decision = driver.handle(f"job{n}", PinRelease(pipeline=f"job{n}-1"))
+        assert not (decision.durable or decision.sends or decision.effects)
+    for n in range(500):
+        driver.handle("s", pin(f"p{n}").but(interval_s=10))
+        assert driver.handle("s", ack(1, 7, f"p{n}").but(awaited=False)).sends == []
+    assert trims(driver, 2 * GRACE_S) == [Trim("s", "t", 7)]
+    driver.states = Watched(driver.states)
+    ten_minutes = [driver.tick(after_s=0.25) for _ in range(2400)]
+    assert not any(decision.durable or decision.effects for decision in ten_minutes)
+    assert sum(len(decision.sends) for decision in ten_minutes) == 10
+    assert driver.states.looks < 60 * 500 + 11_000  # The pins once in an interval, and one sweep.
+
+
+def test_barriers_come_at_their_interval_again_once_a_reader_answers_and_always_for_a_staged_sink():
+    def barriers(seconds):
+        return sum(len(sent(driver.tick(after_s=1), Trigger)) for _ in range(seconds))
+
+    driver = service(pin(), ack(1).but(awaited=False))
+    barriers(20)
+    assert barriers(60) == 10
+    driver.handle("s", ack(2).but(awaited=False))
+    assert barriers(2) == 2
+    driver.handle("s", pin("staged"))
+    driver.handle("s", ack(1, pipeline="staged"))
+    assert barriers(60) == 60
 
 
 def test_a_pipeline_that_has_acknowledged_nothing_holds_the_whole_cache_until_it_leaves():
@@ -112,7 +174,8 @@ def test_trimming_never_passes_where_any_reader_was_within_the_grace_window(seed
     def tell(message):
         history.append(message)
         for effect in driver.handle("s", message).effects:
-            if manifest := getattr(effect, "manifest", None):
+            if isinstance(effect, StoreManifest):
+                manifest = effect.head
                 assert manifest.checkpoint == checkpoints.get(manifest.pipeline, 0) + 1
                 checkpoints[manifest.pipeline] = manifest.checkpoint
 

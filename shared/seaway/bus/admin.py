@@ -1,16 +1,16 @@
-"""Creating, identifying, trimming and deleting topics."""
+"""Creating, configuring, identifying, trimming and deleting topics."""
 
 import contextlib
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 from confluent_kafka.cimpl import NewTopic
 
 from seaway.bus.clients import client_config
-from seaway.bus.topics import TopicSpec, control_topics
+from seaway.bus.topics import Topic, TopicSpec, control_topics, events_retention
 from seaway.errors import Transient
 from seaway.settings import Settings
 
@@ -69,6 +69,22 @@ class Admin:
                     with _unless(KafkaError.TOPIC_ALREADY_EXISTS):
                         future.result()
             time.sleep(0.03)
+
+    def fit_events_to_history(self) -> None:
+        """The topic may have been created under another `history_job_expire_minutes`."""
+        name = Topic.EVENTS.of(self._settings)
+        try:
+            self.configure(name, events_retention(self._settings))
+        except Transient as error:
+            _log.warning("%s keeps its retention until the next start. %s", name, error.cause)
+
+    def configure(self, name: str, config: Mapping[str, str]) -> None:
+        entries = [
+            ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET) for key, value in config.items()
+        ]
+        topic = ConfigResource(ResourceType.TOPIC, name, incremental_configs=entries)
+        with kafka_errors():
+            self._client.incremental_alter_configs([topic], request_timeout=_TIMEOUT_S)[topic].result()
 
     def topic_id(self, name: str) -> str | None:
         """Differs after a topic is deleted and created again."""

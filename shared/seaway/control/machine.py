@@ -47,6 +47,7 @@ class Machine(Generic[S]):
     state_topic: ClassVar[Topic | None] = None
     state_types: ClassVar[tuple[type[Message], ...]] = ()
     tick_s: ClassVar[float] = 1.0
+    acts_after_storing: ClassVar[bool] = False  # Then `recover` must ask again for effects that a crash may lose.
 
     def handle(self, states: Mapping[str, S], key: str, message: Any, now: float) -> Decision[S]:
         raise NotImplementedError

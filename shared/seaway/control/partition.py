@@ -20,7 +20,7 @@ from seaway.settings import Settings
 _MAX_BATCH = 500
 _log = logging.getLogger(__name__)
 
-# Does a decision's I/O before its state is stored, so it must be safe to repeat. The second argument hands a
+# Does a decision's I/O, by default before its state is stored; it must be safe to repeat. The second argument hands a
 # result, under a key, back to the machine; it may be called later and from any thread.
 Perform = Callable[[Any, Callable[[str, Any], None]], None]
 
@@ -123,13 +123,18 @@ class Partition:
             await asyncio.to_thread(self._write, effects, changes, mark)
 
     def _write(self, effects: list[Any], changes: dict[str, Any], mark: PartitionMark) -> None:
-        for effect in effects:
-            assert self._perform
-            self._perform(effect, self._post)
+        early, late = ([], effects) if self._machine.acts_after_storing else (effects, [])
+        self._act(early)
         if changes:
             assert self._store
             self._store.commit(changes, mark)
         self._send(mark.outbox)
+        self._act(late)
+
+    def _act(self, effects: list[Any]) -> None:
+        for effect in effects:
+            assert self._perform
+            self._perform(effect, self._post)
 
     def _send(self, outbox: tuple[Outgoing, ...]) -> None:
         for outgoing in outbox:

@@ -32,7 +32,8 @@ class PartitionMark(Message):
 class StateStore:
     def __init__(self, settings: Settings, topic: Topic, partition: int) -> None:
         self._settings, self._topic, self._partition = settings, topic, partition
-        self._producer = new_producer(settings, {"transactional.id": f"{topic.of(settings)}-{partition}"})
+        unlimited = {"queue.buffering.max.messages": 0}  # One commit may have more keys than the default allows.
+        self._producer = new_producer(settings, {"transactional.id": f"{topic.of(settings)}-{partition}"} | unlimited)
 
     def load(self, types: Sequence[type[Message]]) -> tuple[dict[str, Message], PartitionMark]:
         # Fence first: otherwise the last owner could still write after the read.

@@ -3,8 +3,9 @@
 from enum import StrEnum
 
 from seaway.model.base import Message, Problem
+from seaway.model.parts import Part
 from seaway.model.plans import CapturePlan, Connector, PipelinePlan, Reader, TablePlan
-from seaway.model.progress import Manifest, PipelineState, StagedFile
+from seaway.model.progress import Cursor, Manifest, StagedFile
 from seaway.model.public import Command, ErrandStatus, LaneKind, TableStatus
 from seaway.model.tables import TableSchema
 
@@ -160,8 +161,13 @@ class Acknowledgement(Message):
     pipeline: str
     epoch: int
     serial: int
-    state: PipelineState
+    cursor: Cursor | None = None
+    oldest_cursor: Cursor | None = None  # The cache must keep all that follows it.
+    base: int = 0  # The last checkpoint that the sender knows of.
+    whole: bool = True  # Otherwise `parts` has only what differs from the base, with None for what is gone.
+    parts: dict[str, Part | None] = {}
     files: tuple[StagedFile, ...] = ()
+    awaited: bool = True  # Otherwise no completion is sent.
 
 
 class PinRelease(Message):
@@ -195,4 +201,4 @@ class Completion(Message):
     pipeline: str
     epoch: int
     serial: int
-    checkpoint: int
+    checkpoint: int | None  # None if the base is not the last checkpoint: the whole state is needed.

@@ -85,6 +85,7 @@ controlled.shutdown.enable=false
 broker.heartbeat.interval.ms=500
 
 log.cleaner.dedupe.buffer.size=8388608
+log.cleaner.backoff.ms=5000
 num.network.threads=2
 num.io.threads=4
 background.threads=2
