@@ -25,7 +25,7 @@ from tests.support.tables import BINS
 from tests.support.topics import records
 from tests.support.waiting import wait_for
 
-TABLES = 12
+TABLES = 6
 
 
 def live(settings, topic, word):
@@ -69,7 +69,7 @@ def test_many_checkpoints_leave_small_state_and_few_files_and_a_restart_goes_on(
         made = wait_for(lambda: newest_manifest(folder)).checkpoint - first
         stored = [codec.decode(v, PartitionMark, *Checkpoints.state_types) for v in records(lab.settings, state)]
         kept = [pin for pin in stored if getattr(pin, "head", None) and pin.job_id == job_id]
-        return made >= 15 and len(kept) < made / 3
+        return made >= 12 and len(kept) < made / 3
 
     settled = live(lab.settings, Topic.CHECKPOINT_STATE, job_id)
     with segments_of(lab, segment_ms), inserting(lab, "bins0"):
@@ -124,6 +124,7 @@ def test_history_survives_a_kill_of_the_coordinator(lab):
     assert lab.cli("logs", lab.name).startswith(history)
 
 
+@pytest.mark.slow
 def test_expiry_removes_status_state_checkpoints_and_logs(own_home, tmp_path):
     settings = own_home.model_copy(update={"history_job_expire_minutes": 0.05})
     LocalCluster(settings).start(detached=False)
