@@ -1,18 +1,17 @@
-"""The catalog's machine. A lookup is answered by a fetch that began after it arrived, so no answer is stale."""
+"""The catalog's machine: it hands requests to the cache, sends on the answers, and numbers each table's versions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from seaway.bus.topics import Topic
-from seaway.connectors.protocols import CataloguedSource
-from seaway.connectors.registry import open_source
 from seaway.control.machine import Decision, Machine
-from seaway.errors import SeawayError
 from seaway.model.base import Message, Problem, Record
-from seaway.model.messages import CatalogEntry, TableLookup, TablesFound
-from seaway.model.plans import Connector, TablePlan
+from seaway.model.messages import CatalogEntry, CatalogRefresh, TableLookup, TablesFound
+from seaway.model.plans import TablePlan
+from seaway.model.public import Event, EventType
 from seaway.model.tables import TableSchema
-from seaway.settings import Settings
+
+Request = TableLookup | CatalogRefresh
 
 
 class KnownTable(Record):
@@ -22,87 +21,58 @@ class KnownTable(Record):
 
 class Endpoint(Message):
     tables: dict[str, KnownTable] = {}
-    fetching: tuple[TableLookup, ...] = ()
-    queued: tuple[TableLookup, ...] = ()
 
 
 @dataclass(frozen=True)
-class Fetch:
+class Ask:
+    """A restart loses it. The coordinator asks again."""
+
     endpoint: str
-    source: Connector
+    request: Request
+
+
+@dataclass(frozen=True)
+class Answered:
+    request: Request
+    tables: Sequence[TableSchema] = ()
+    problem: Problem | None = None
 
 
 @dataclass(frozen=True)
 class Fetched:
-    tables: list[TableSchema]
-    problem: Problem | None = None
+    tables: Sequence[TableSchema]
 
 
 class Catalog(Machine[Endpoint]):
     inbox = Topic.CATALOG_REQUESTS
-    accepts = (TableLookup,)
+    accepts = (TableLookup, CatalogRefresh)
     state_topic = Topic.CATALOG_STATE
     state_types = (Endpoint,)
     tick_s = 60
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-
     def handle(
-        self, states: Mapping[str, Endpoint], key: str, message: TableLookup | Fetched, now: float
+        self, states: Mapping[str, Endpoint], key: str, message: Request | Answered | Fetched, now: float
     ) -> Decision[Endpoint]:
         decision: Decision[Endpoint] = Decision()
-        endpoint = states.get(key, Endpoint())
-        if isinstance(message, Fetched):
-            for lookup in endpoint.fetching:
-                decision.send(Topic.COORDINATOR_INBOX, lookup.job_name, self._answer(lookup, message))
-            endpoint = endpoint.but(fetching=())
-            if not message.problem:
-                endpoint = _record_versions(decision, key, endpoint, message.tables)
-        elif message not in endpoint.fetching + endpoint.queued:
-            endpoint = endpoint.but(queued=(*endpoint.queued, message))
-        decision.remember(key, self._fetch_next(decision, key, endpoint))
+        match message:
+            case Fetched(tables):
+                _record_versions(decision, key, states.get(key, Endpoint()), tables)
+            case Answered(TableLookup() as lookup, tables, problem):
+                plans = tuple(TablePlan(table=table) for table in tables)
+                found = TablesFound(pipeline=lookup.pipeline, revision=lookup.revision, tables=plans, problem=problem)
+                decision.send(Topic.COORDINATOR_INBOX, lookup.job_name, found)
+            case Answered(CatalogRefresh() as refresh, tables, problem):
+                reply = Event(type=EventType.ACCEPTED, time_ms=int(now * 1000), command_id=refresh.command_id)
+                reply = reply.but(message=f"Read {len(tables):,} table{'s' * (len(tables) != 1)} of {key}.")
+                if problem:
+                    reply = reply.but(type=EventType.REJECTED, message=problem.cause, fix=problem.fix)
+                decision.send(Topic.EVENTS, "", reply, as_json=refresh.reply_in_json)
+            case TableLookup() | CatalogRefresh():
+                decision.effects.append(Ask(key, message))
         return decision
 
-    def recover(self, states: Mapping[str, Endpoint], now: float) -> Decision[Endpoint]:
-        """Fetches died with the last process. The coordinator asks again."""
-        return Decision(changes={key: endpoint.but(fetching=(), queued=()) for key, endpoint in states.items()})
 
-    def _fetch_next(self, decision: Decision[Endpoint], key: str, endpoint: Endpoint) -> Endpoint:
-        if endpoint.fetching or not endpoint.queued:
-            return endpoint
-        # One job's wrong password must not fail another's lookup, nor a right one open the door for it.
-        logins = [self._login(lookup) for lookup in endpoint.queued]
-        decision.effects.append(Fetch(key, endpoint.queued[0].source))
-        return endpoint.but(
-            fetching=tuple(lookup for lookup, login in zip(endpoint.queued, logins, strict=True) if login == logins[0]),
-            queued=tuple(lookup for lookup, login in zip(endpoint.queued, logins, strict=True) if login != logins[0]),
-        )
-
-    def _login(self, lookup: TableLookup) -> str:
-        try:
-            return open_catalogued(lookup.source, self._settings).credentials
-        except SeawayError:
-            return lookup.pipeline
-
-    def _answer(self, lookup: TableLookup, fetched: Fetched) -> TablesFound:
-        answer = TablesFound(pipeline=lookup.pipeline, revision=lookup.revision)
-        if fetched.problem:
-            return answer.but(problem=fetched.problem)
-        try:
-            chosen = open_catalogued(lookup.source, self._settings).select(fetched.tables)
-            return answer.but(tables=tuple(TablePlan(table=table) for table in chosen))
-        except SeawayError as error:
-            return answer.but(problem=Problem.of(error))
-
-
-def open_catalogued(connector: Connector, settings: Settings) -> CataloguedSource:
-    source = open_source(connector, settings)
-    assert isinstance(source, CataloguedSource)
-    return source
-
-
-def _record_versions(decision: Decision[Endpoint], key: str, endpoint: Endpoint, tables: list[TableSchema]) -> Endpoint:
+def _record_versions(decision: Decision[Endpoint], key: str, endpoint: Endpoint, tables: Sequence[TableSchema]) -> None:
     known = {}
     for table in tables:
         entry = endpoint.tables.get(table.id)
@@ -114,4 +84,3 @@ def _record_versions(decision: Decision[Endpoint], key: str, endpoint: Endpoint,
         decision.send(Topic.CATALOG_TABLES, f"{key}/{dropped}", None)
     if known != endpoint.tables:
         decision.store(key, endpoint.but(tables=known))
-    return endpoint.but(tables=known)

@@ -11,11 +11,12 @@ from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
 from seaway.jobs.amending import sealed
+from seaway.jobs.catalog_urls import connector_at, open_catalogued
 from seaway.jobs.definition import MAX_JOB_BYTES, Env, load_json
 from seaway.jobs.options import first_mistake
 from seaway.jobs.sealing import seal_job
 from seaway.model.base import Message
-from seaway.model.messages import KeyedCommand
+from seaway.model.messages import CatalogRefresh, KeyedCommand
 from seaway.model.public import MAX_NAME_LENGTH, Command, CommandType, Event, EventType, check_job_name
 from seaway.settings import Settings
 
@@ -37,7 +38,13 @@ class Intake(Machine[Message]):
         try:
             fields = load_json(data, "command") if is_json else _avro_fields(data)
             command = self._command(fields)
-            decision.send(Topic.COORDINATOR_INBOX, command.name, KeyedCommand(command=command, reply_in_json=is_json))
+            if command.type is CommandType.REFRESH:
+                source = connector_at(command.url, command.password, self._settings)
+                refresh = CatalogRefresh(command_id=command.id, reply_in_json=is_json, source=source)
+                decision.send(Topic.CATALOG_REQUESTS, open_catalogued(source, self._settings).endpoint, refresh)
+            else:
+                keyed = KeyedCommand(command=command.but(url="", password=""), reply_in_json=is_json)
+                decision.send(Topic.COORDINATOR_INBOX, command.name, keyed)
         except BadInput as error:
             name = _label(fields.get("name")) or ""
             rejection = Event(
@@ -62,6 +69,8 @@ class Intake(Machine[Message]):
             command = Command.model_validate(values)
         except ValidationError as error:
             raise BadInput(f"The command is malformed: {first_mistake(error)}.", _SHAPE) from None
+        if command.type is CommandType.REFRESH:
+            return command
         if command.amendment:
             command = command.but(amendment=sealed(command.amendment, self._settings))
         if command.type is CommandType.SUBMIT or (command.type is CommandType.UPDATE and not command.amendment):

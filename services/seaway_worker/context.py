@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from seaway.bus.admin import Admin
 from seaway.bus.publisher import Publisher
+from seaway.connectors.catalog_cache import CatalogCache
 from seaway.connectors.protocols import DeadLetterSink
 from seaway.planner.binding import Binding
 from seaway.settings import Settings
@@ -21,6 +22,7 @@ from seaway_worker.throttle import Throttles
 class Worker:
     settings: Settings
     admin: Admin
+    catalog: CatalogCache
     publisher: Publisher
     checkpoints: CheckpointClient
     spark: Spark

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
 from seaway.jobs.newcomers import bind_what_fits
-from seaway.jobs.preflight import check_pipeline, look_up
+from seaway.jobs.preflight import check_pipeline
 from seaway.model.base import Problem
 from seaway.model.messages import Result
 from seaway.model.plans import Action, PipelinePlan
@@ -19,6 +19,7 @@ from seaway_worker.context import Attempt, Worker
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
 from seaway_worker.journal import TargetJournal, journals_for
+from seaway_worker.lookup import look_up
 from seaway_worker.reporter import Reporter
 
 _FIRST_PAUSE_S = 0.2
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:
     try:
         if plan.action is Action.LOOKUP:
-            reporter.found(await to_thread(look_up, plan, worker.settings))
+            reporter.found(await look_up(worker, plan))
             return
         if plan.action is Action.CHECK:
             binding = await to_thread(bind, plan, worker.settings)

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from asyncio import to_thread
+from collections import ChainMap
+from collections.abc import Mapping
 from typing import NoReturn
 
 from seaway.errors import Transient
@@ -12,6 +14,7 @@ from seaway.model.plans import TablePlan
 from seaway.model.progress import Phase, TableState
 from seaway.model.public import EventType
 from seaway.model.tables import TableSchema
+from seaway_worker.lookup import discover
 from seaway_worker.stream import Stream
 
 _TRY_AGAIN_AFTER_S = 2
@@ -44,9 +47,9 @@ class Scout:
 
     async def _survey(self) -> None:
         stream, catalog, plan = self._stream, self._stream.catalog, self._stream.binding.plan
-        asked, found = stream.surveys_asked, await to_thread(stream.source.discover)
+        asked, found = stream.surveys_asked, await discover(stream.attempt.worker, stream.source)
         wanted = stream.source.matching(found)
-        current = {table.id: table for table in (*found, *wanted)}
+        current = ChainMap({table.id: table for table in wanted}, found.by_id)
         kept, new = self._sorted_out(wanted)
         changed = await self._changed(current)
         if changed or new or len(kept) < len(plan.tables):
@@ -63,7 +66,7 @@ class Scout:
             stream.attempt.reporter.found(plan.tables)
         self._surveyed, self._reported_edition, stream.surveys_done = catalog, plan.edition, asked
 
-    async def _changed(self, current: dict[str, TableSchema]) -> dict[str, TableState]:
+    async def _changed(self, current: Mapping[str, TableSchema]) -> dict[str, TableState]:
         """The states of the live tables that are not as the catalog has them."""
         stream, cursor = self._stream, self._stream.cursor
         live = {t: state for t, state in stream.states.items() if state.phase is Phase.LIVE}
@@ -93,7 +96,8 @@ class Scout:
         admitted = await to_thread(
             admit_tables, plan.but(tables=tuple(kept)), new, self._stream.attempt.worker.settings
         )
-        before = {entry.table.path: entry.problem for entry in plan.tables if entry not in kept}
+        kept_identities = {entry.identity for entry in kept}
+        before = {e.table.path: e.problem for e in plan.tables if e.problem or e.identity not in kept_identities}
         if all(before.values()) and before == {entry.table.path: entry.problem for entry in admitted}:
             return
         staying = {table.path for table in new}

@@ -6,6 +6,7 @@ from seaway.bus.admin import Admin
 from seaway.bus.member import serve_assignments
 from seaway.bus.metrics import report_metrics
 from seaway.bus.publisher import Publisher
+from seaway.connectors.catalog_cache import CatalogCache
 from seaway.errors import Transient
 from seaway.model.messages import Assignment, Role
 from seaway.process import start_vital_thread
@@ -36,6 +37,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
     worker = Worker(
         settings=settings,
         admin=admin,
+        catalog=CatalogCache(settings),
         publisher=publisher,
         checkpoints=CheckpointClient(settings, publisher),
         spark=spark,
@@ -53,7 +55,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
 
         serve_assignments(settings, publisher, Role.WORKER, hand_over)
 
-    report_metrics(settings, "worker")
+    report_metrics(settings, "worker", worker.catalog.gauges)
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lane.keep_running(), _warm_up(spark))
 

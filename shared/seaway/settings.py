@@ -45,6 +45,9 @@ class Settings(BaseModel):
     slots: int | None = Field(None, ge=1, description="Pipelines that a worker runs at once. Unset means any number.")
     tags: dict[str, str] = Field(default_factory=dict, description="A worker's, for the `tag_filter` of jobs.")
     job_schedule_strategy: Literal["WAIT", "REJECT"] = Field("REJECT", description="For a new job without a slot.")
+    catalog_expire_s: float = Field(600, ge=0, description="How long a description of a database's tables is kept.")
+    catalog_max_tables: int = Field(50_000, ge=0, description="Descriptions of tables that a process keeps.")
+    catalog_prewarm: tuple[str, ...] = Field((), repr=False, description="Databases that the catalog reads at start.")
     maven_mirror: str = Field("https://repo.maven.apache.org/maven2", description="Where jars come from.")
     conda_mirror: str = Field(
         "https://conda.anaconda.org/conda-forge", description="Where a JDK and the demo's PostgreSQL come from."
@@ -57,6 +60,13 @@ class Settings(BaseModel):
             return path and path.expanduser().absolute()
         except RuntimeError:
             raise ValueError("there is no such user") from None
+
+    @field_validator("catalog_prewarm", mode="before")
+    @classmethod
+    def _as_list(cls, urls: Any) -> Any:
+        if isinstance(urls, str):
+            return json.loads(urls) if urls.startswith("[") else urls.split()
+        return urls or ()
 
     @field_validator("job_schedule_strategy", mode="before")
     @classmethod

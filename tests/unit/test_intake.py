@@ -20,6 +20,7 @@ PASSWORD = "hunter2"
 JOB = job(password=PASSWORD, url=f"postgresql://app:{PASSWORD}@source.invalid/shop?sslpassword={PASSWORD}")
 SUBMIT = {"id": "c1", "type": "submit", "name": "orders", "job": JOB}
 RESYNC = {"id": "c2", "type": "resync", "name": "orders", "tables": ["a", "b"], "force": False}
+REFRESH = {"id": "c3", "type": "refresh", "url": f"postgresql://app:{PASSWORD}@source.invalid/shop"}
 ODD_VALUES = [None, True, 0, -1, 1.5, 10**30, float("nan"), "", " ", "\0", "\ud800", "é" * 300, "{", "${env:}", "://"]
 ODD_VALUES += [[], [[]], [None], {}, {"": {}}, {"job": {"name": []}}]
 
@@ -39,6 +40,8 @@ def take(settings):
         send.key.encode()
         if send.topic is Topic.EVENTS:
             assert send.message.type is EventType.REJECTED and send.message.message
+            assert PASSWORD.encode() not in send.value()
+        elif send.topic is Topic.CATALOG_REQUESTS:
             assert PASSWORD.encode() not in send.value()
         else:
             assert send.topic is Topic.COORDINATOR_INBOX and send.key == send.message.command.name
@@ -61,6 +64,20 @@ def places(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key
         yield from places(value[key])
+
+
+@pytest.mark.parametrize("encode", [as_json, as_avro])
+def test_a_refresh_goes_to_the_catalog_with_its_password_sealed(take, encode):
+    send = take(encode(REFRESH))
+    assert (send.topic, send.key) == (Topic.CATALOG_REQUESTS, "postgresql://app@source.invalid:5432/shop")
+    assert (send.message.command_id, send.message.reply_in_json) == ("c3", encode is as_json)
+    assert PASSWORD.encode() not in take(encode(REFRESH | RESYNC | {"password": PASSWORD})).value()
+
+
+@pytest.mark.parametrize("url", ["", "shop", f"postgresql://app:{PASSWORD}@source.invalid:x/", "jdbc:sqlite:/a.db"])
+def test_a_refresh_of_what_is_no_catalogued_database_is_rejected(take, url):
+    send = take(as_json(REFRESH | {"url": url}))
+    assert (send.topic, send.message.command_id) == (Topic.EVENTS, "c3") and send.message.fix
 
 
 @pytest.mark.parametrize("encode", [as_json, as_avro])

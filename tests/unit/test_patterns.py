@@ -4,7 +4,7 @@ import random
 import pytest
 
 from seaway.errors import BadInput
-from seaway.jobs.patterns import select_tables
+from seaway.jobs.patterns import TableIndex, select_tables
 from tests.unit.samples import table
 
 NAMES = ["public.orders", "public.Orders", "public.order_lines", "sales.orders", "sales.stock", "sales.a*", "sales.a.b"]
@@ -63,6 +63,16 @@ def test_a_pattern_with_many_stars_is_decided_quickly():
 def test_a_pattern_that_matches_nothing_is_refused_with_the_nearest_name():
     with pytest.raises(BadInput, match=r"'stok' matches no table.*Did you mean sales\.stock\?"):
         chosen(["orders", "stok"])
+
+
+@pytest.mark.timeout(20)
+def test_a_name_is_found_without_a_look_at_every_table():
+    tables = TableIndex(table(f"t{n}") for n in range(10_000))
+    for each in tables:
+        assert select_tables(tables, [each.full_name]) == [each]
+    assert select_tables(tables, ["T77", '"public"."t9"']) == [tables[9], tables[77]]
+    with pytest.raises(BadInput, match=r"Did you mean public\.t5123\?"):
+        select_tables(tables, ["t5123s"])
 
 
 def test_a_broken_regular_expression_is_refused():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition, murmur2
 
 from seaway.bus.admin import kafka_errors
 from seaway.bus.clients import new_consumer
@@ -25,8 +25,9 @@ class Entry:
 
 class TopicReader:
     def __init__(
-        self, settings: Settings, topic: Topic, *, from_now: bool = False, partition: int | None = None
+        self, settings: Settings, topic: Topic, *, from_now: bool = False, partition: int | None = None, key: str = ""
     ) -> None:
+        """With a `key`, it reads only the partition that holds it."""
         name = topic.of(settings)
         # A short wait, because closing the consumer waits for its last fetch.
         self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 100})
@@ -35,6 +36,8 @@ class TopicReader:
                 metadata = self._consumer.list_topics(name, timeout=_TIMEOUT_S).topics[name]
                 if metadata.error or not metadata.partitions:
                     raise Transient(f"The topic {name} does not exist.", "Start the services; they create it.")
+                if key:
+                    partition = murmur2(key.encode(errors="replace"), len(metadata.partitions))
                 numbers = list(metadata.partitions) if partition is None else [partition]
                 # -1 asks for the end. It is resolved now, so nothing sent after this call is missed.
                 ends = self._consumer.offsets_for_times([TopicPartition(name, n, -1) for n in numbers], _TIMEOUT_S)

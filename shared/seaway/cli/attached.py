@@ -12,7 +12,7 @@ from seaway.cli.operating import await_start, await_state
 from seaway.cli.outcome import raise_unless_complete
 from seaway.client import Client, News
 from seaway.errors import BadInput, NeedsOperator, Transient
-from seaway.jobs.definition import read_job
+from seaway.jobs.definition import JobDefinition, read_job
 from seaway.model.public import Event, JobState, JobStatus, check_job_name
 from seaway.runtime.borrowing import is_temporary
 from seaway.runtime.cluster import LocalCluster
@@ -25,17 +25,14 @@ _MOVING = (JobState.CREATED, JobState.RUNNING, JobState.PAUSING, JobState.CANCEL
 def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool, verifies: bool = False) -> None:
     definition = read_job(job)
     name = check_job_name(name or definition.env.name)
-    if not is_up(settings) and not has_stored_jobs(settings):
-        from seaway.jobs.preflight import check_job
-
-        check_job(definition, name, settings)
+    check_before_first_start(settings, definition, name)
     with any_cluster(settings) as client, contextlib.closing(Client(settings, math.inf).news(name)) as news:
         reply = Client(settings, math.inf).submit(job, name)
         if detach:
             await_start(client, reply)
             if not settings.kafka:
                 LocalCluster(settings).detach()
-            print(f"Started {name} ({reply.job_id}). See `seaway status {shlex.quote(name)}`.")
+            say_started(reply)
             return
         try:
             status = _stay_with(client, reply, news, settings)
@@ -49,6 +46,18 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool, ve
             from seaway.cli.verifying import verify
 
             verify(settings, name, [], repair=False, as_json=False)
+
+
+def check_before_first_start(settings: Settings, definition: JobDefinition, name: str) -> None:
+    """A job that cannot run is not worth starting a cluster for."""
+    if not is_up(settings) and not has_stored_jobs(settings):
+        from seaway.jobs.preflight import check_job
+
+        check_job(definition, name, settings)
+
+
+def say_started(reply: Event) -> None:
+    print(f"Started {reply.name} ({reply.job_id}). See `seaway status {shlex.quote(reply.name)}`.")
 
 
 def _stay_with(client: Client, reply: Event, news: News, settings: Settings) -> JobStatus:

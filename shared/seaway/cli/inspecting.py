@@ -1,7 +1,6 @@
 """The commands that only look."""
 
 import json
-import time
 from datetime import datetime
 
 from rich.text import Text
@@ -46,11 +45,21 @@ def show_history(settings: Settings, job: str, follow: bool) -> None:
 
 
 def wait_for(settings: Settings, jobs: list[str], timeout_s: float | None) -> None:
-    client, started = running_cluster(settings), time.monotonic()
-    for job in jobs:
-        status = client.wait(job, None if timeout_s is None else max(timeout_s - (time.monotonic() - started), 0))
+    for status in running_cluster(settings).wait_all(jobs, timeout_s):
         raise_unless_complete(status)
         print(f"{status.name} is {'up to date' if status.state is JobState.RUNNING else status.state}.")
+
+
+def show_metrics(settings: Settings, as_json: bool) -> None:
+    samples = running_cluster(settings).metrics()
+    if as_json:
+        print(json.dumps([sample.model_dump(mode="json") for sample in samples], indent=2))
+        return
+    rows = grid("service", "instance", "gauge", "value", numbers_from=3)
+    for sample in samples:
+        for name, value in sorted(sample.values.items()):
+            rows.add_row(sample.service, Text(sample.instance), name, f"{value:,.3f}".rstrip("0").rstrip("."))
+    new_console().print(rows if rows.row_count else "No service has reported yet.")
 
 
 def _moment(time_ms: int) -> str:

@@ -36,7 +36,7 @@ def load(settings: Settings, path: Path, variables: Mapping[str, str], strict: b
         job["env"] = env | {FOLDER: str(Path.cwd())}
     warnings = list(file.warnings)
     try:
-        with _naming(path):
+        with naming(path):
             warnings += _unknown(file, settings)
             definition = read_job(job)
             name = check_job_name(name or definition.env.name or path.stem)
@@ -61,18 +61,16 @@ def check(settings: Settings, paths: Sequence[Path], variables: Mapping[str, str
             print(f"  The tables and columns of {', '.join(unchecked)} were not checked: {reason}.")
 
 
-def submit(settings: Settings, paths: Sequence[Path], variables: Mapping[str, str], strict: bool) -> None:
-    from seaway.cli.attached import run_job
-
+def checked_by_name(
+    settings: Settings, paths: Sequence[Path], variables: Mapping[str, str], strict: bool
+) -> dict[str, LoadedJob]:
     jobs: dict[str, LoadedJob] = {}
     for loaded, _ in _checked(settings, paths, variables, strict, connect=False):
         if (other := jobs.setdefault(loaded.name, loaded)) is not loaded:
             raise BadInput(
                 f"{other.path} and {loaded.path} are both named {loaded.name!r}.", "Give each its own job.name."
             )
-    for loaded in jobs.values():
-        with _naming(loaded.path):
-            run_job(settings, loaded.job, loaded.name, detach=True)
+    return jobs
 
 
 def _checked(
@@ -85,7 +83,7 @@ def _checked(
     for path in paths:
         try:
             loaded = load(settings, path, variables, strict)
-            with _naming(path):
+            with naming(path):
                 results = check_job(loaded.definition, loaded.name, settings, connect)
         except BadInput as error:
             if len(paths) == 1:
@@ -105,7 +103,7 @@ def _unknown(file: JobFile, settings: Settings) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except UnusablePlugin:

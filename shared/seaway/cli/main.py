@@ -23,6 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+catalog = typer.Typer(help="The cache of the sources' schemas.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(catalog, name="catalog")
 
 Job = Annotated[str, typer.Argument(metavar="JOB", help="A job's name or id.")]
 Tables = Annotated[
@@ -154,9 +156,9 @@ def run(
 @app.command()
 def submit(files: JobFiles, variables: Variables = None, strict: Strict = False) -> None:
     """Check all the job files, then start them and return."""
-    from seaway.cli import job_files
+    from seaway.cli import submitting
 
-    job_files.submit(Settings.load(), files, _variables(variables), strict)
+    submitting.submit(Settings.load(), files, _variables(variables), strict)
 
 
 @app.command()
@@ -238,6 +240,22 @@ def wait(
     from seaway.cli import inspecting
 
     inspecting.wait_for(Settings.load(), jobs, timeout)
+
+
+@app.command()
+def metrics(as_json: AsJson = False) -> None:
+    """Show the services' gauges and counters."""
+    from seaway.cli import inspecting
+
+    inspecting.show_metrics(Settings.load(), as_json)
+
+
+@catalog.command()
+def refresh(url: Annotated[str, typer.Argument(metavar="URL", help="postgresql:// or mysql://user@host/db.")]) -> None:
+    """Forget a database's tables, and read them anew."""
+    from seaway.cli import operating
+
+    operating.refresh_catalog(Settings.load(), url)
 
 
 @app.command()

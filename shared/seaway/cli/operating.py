@@ -45,16 +45,24 @@ def end(settings: Settings, job: str, force: bool, delete: bool) -> None:
         print(f"{reply.name} is {status.state if status else 'deleted'}.")
 
 
+def refresh_catalog(settings: Settings, url: str) -> None:
+    from seaway.jobs.from_urls import login_block
+
+    print(running_cluster(settings).refresh_catalog(**login_block(url)).message)
+
+
 def await_start(client: Client, reply: Event) -> JobStatus | None:
     """Waits for the job's checks, or for a reason why they take long."""
-    status = await_state(client, reply, lambda status: all(map(_has_news, status.pipelines)), None)
-    if (
-        status and status.state is JobState.CREATED and not any(p.waiting for p in status.pipelines)
-    ):  # A refused job is still cleaning up, or a slot takes long.
-        status = await_state(client, reply, lambda status: status.state is not JobState.CREATED, None)
+    status = await_state(client, reply, has_started, None)
     if status:
         raise_if_failed(status)
     return status
+
+
+def has_started(status: JobStatus) -> bool:
+    # It stays CREATED while a refused job is cleaning up, or a slot takes long.
+    is_decided = status.state is not JobState.CREATED or any(pipeline.waiting for pipeline in status.pipelines)
+    return is_decided and all(map(_has_news, status.pipelines))
 
 
 def await_state(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from seaway.errors import BadInput
 from seaway.jobs.options import LowerCase, Options, TextList, named
-from seaway.jobs.patterns import select_tables, without_tables
+from seaway.jobs.patterns import TableIndex, select_tables, without_tables
 from seaway.model.tables import TableSchema
 
 # Upstream options that tune what Seaway does in its own way.
@@ -63,7 +63,7 @@ class LogSourceOptions(EvolutionSwitch):
         otherwise: Sequence[str] = (),
     ) -> list[TableSchema]:
         """`otherwise` are the patterns for a job that names no tables."""
-        regexes = [self.table_pattern] if self.table_pattern else []
+        tables, regexes = TableIndex.of(tables), [self.table_pattern] if self.table_pattern else []
         patterns = self.table_names if self.table_names or regexes else otherwise
         keys = {
             table.id: config.key

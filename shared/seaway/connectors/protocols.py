@@ -149,6 +149,31 @@ class CataloguedSource(Source, Protocol):
         """The tables that the options ask for. Does no I/O."""
 
 
+@dataclass(frozen=True)
+class CatalogVersion:
+    """Equal only if `discover` would give the same tables, but for their estimated rows."""
+
+    value: str
+    hint: str = field(default="", compare=False)  # Lets its source see more cheaply that nothing has happened since.
+
+
+@runtime_checkable
+class VersionedCatalog(Protocol):
+    """A catalogued source whose tables may be cached."""
+
+    def versioned(self) -> tuple[list[TableSchema], CatalogVersion | None]:
+        """As `discover`, with the version of that very moment. None if these tables must not be kept."""
+
+    def catalog_version(self, last: CatalogVersion) -> CatalogVersion | None:
+        """Much cheaper than `discover`. None if it cannot be told."""
+
+
+@runtime_checkable
+class ReadingSource(CataloguedSource, Protocol):
+    def tables_among(self, known: Sequence[TableSchema]) -> list[TableSchema]:
+        """As `tables`, with what `discover` gave. For options that need more than `select`."""
+
+
 @runtime_checkable
 class FilteringSource(Source, Protocol):
     def can_apply(self, table: TableSchema, condition: Condition) -> bool: ...

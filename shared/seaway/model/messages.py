@@ -123,6 +123,12 @@ class TableLookup(Message):
     source: Connector
 
 
+class CatalogRefresh(Message):
+    command_id: str
+    reply_in_json: bool
+    source: Connector
+
+
 class CatalogEntry(Message):
     version: int
     table: TableSchema

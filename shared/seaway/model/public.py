@@ -30,6 +30,7 @@ class CommandType(StrEnum):
     VERIFY = "verify"
     CUTOVER = "cutover"
     REPLAY = "replay"
+    REFRESH = "refresh"
 
 
 class Amendment(Record):
@@ -52,6 +53,8 @@ class Command(Message):
     force: bool = Field(False, description="For cancel and delete: do not wait for the source's slot to be dropped.")
     repair: bool = Field(False, description="For verify and cutover: make the rows that differ equal.")
     amendment: Amendment | None = Field(None, description="For update, in place of a job.")
+    url: str = Field("", description="For refresh, in place of a name: the database whose tables are read anew.")
+    password: str = Field("", description="For refresh: overrides the URL's password.")
 
 
 class JobState(StrEnum):

@@ -66,9 +66,11 @@ class MySqlCdcSource(TableReader):
         return choosing.qualified([pattern], self._home)[0]
 
     def _candidates(self, tables: Sequence[TableSchema]) -> list[TableSchema]:
-        names = self._options.database_names
+        options, names = self._options, self._options.database_names
+        if options.table_names and not options.table_pattern:
+            tables = choosing.narrowed(tables, [*options.table_names, *(c.table for c in options.table_configs)])
         allowed = [t for t in tables if (not names or t.database in names) and self._databases.fullmatch(t.database)]
-        return choosing.candidates(allowed, self._home, self._options.table_names, self._options.table_pattern)
+        return choosing.candidates(allowed, self._home, options.table_names, options.table_pattern)
 
     def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
         from seaway.connectors.mysql.ddl.difference import difference

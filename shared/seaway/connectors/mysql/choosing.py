@@ -8,12 +8,20 @@ from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.catalog import is_own
 from seaway.connectors.mysql.ddl.renames import is_scratch_table
 from seaway.errors import BadInput
+from seaway.jobs.patterns import TableIndex, is_glob
 from seaway.model.tables import TableSchema
 
 
 def qualified(patterns: Sequence[str], home: str) -> tuple[str, ...]:
     """`home` is the database meant by a pattern that names none. If it is empty, such a pattern means all."""
     return tuple(f"{home}.{pattern}" if home and "." not in pattern else pattern for pattern in patterns)
+
+
+def narrowed(tables: Sequence[TableSchema], patterns: Sequence[str]) -> Sequence[TableSchema]:
+    """Spares a look at every table if the patterns are plain names. For a wrong one, all are kept as hints."""
+    index = TableIndex.of(tables)
+    are_names = patterns and all(not is_glob(pattern) and index.spelt(pattern) for pattern in patterns)
+    return index.spelt(*patterns) if are_names else tables
 
 
 def candidates(tables: Sequence[TableSchema], home: str, patterns: Collection[str], regex: str) -> list[TableSchema]:

@@ -16,7 +16,7 @@ from seaway.connectors.mysql.source_options import MySqlSourceOptions, TableEntr
 from seaway.connectors.mysql.splits import Bounds
 from seaway.connectors.protocols import Selection
 from seaway.errors import BadInput
-from seaway.jobs.patterns import select_tables
+from seaway.jobs.patterns import TableIndex, select_tables
 from seaway.model.progress import Split
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
@@ -82,6 +82,8 @@ class MySqlSource(TableReader):
         self._options, self._home = options, self._server.database
         self._entries: Sequence[TableEntry] = options.table_list or [options]
         self._where = queries.bare(options.where_condition)
+        paths = [entry.table_path for entry in self._entries]
+        self._is_at_home = not self._home or all("." not in p or p.startswith(f"{self._home}.") for p in paths)
         # A name may be a view's, or in another database.
         self.catalogued = not (self._where or options.table_list or options.table_path or options.query)
 
@@ -93,9 +95,10 @@ class MySqlSource(TableReader):
         return [table for table in tables if table.id in chosen]
 
     def tables(self) -> list[TableSchema]:
-        paths = [entry.table_path for entry in self._entries]
-        is_at_home = all("." not in path or path.startswith(f"{self._home}.") for path in paths)
-        known = self.discover() if is_at_home else self._discover(())
+        return self.tables_among(self.discover() if self._is_at_home else ())
+
+    def tables_among(self, known: Sequence[TableSchema]) -> list[TableSchema]:
+        known = TableIndex.of(known if self._is_at_home else self._discover(()))
         with self._server.borrow() as connection:
             each = [table for entry in self._entries for table in self._of_entry(connection, entry, known)]
         found = list({(table.id, table.reading): table for table in each}.values())
@@ -134,4 +137,5 @@ class MySqlSource(TableReader):
         paths = [entry.table_path] if entry.table_path else []
         patterns, regexes = ((), paths) if entry.use_regex else (choosing.qualified(paths, self._home), [])
         with choosing.hinting_at_grants(self._server.user, self._home):
-            return select_tables(choosing.candidates(known, self._home, patterns, "".join(regexes)), patterns, regexes)
+            candidates = choosing.candidates(choosing.narrowed(known, patterns), self._home, patterns, "".join(regexes))
+            return select_tables(candidates, patterns, regexes)

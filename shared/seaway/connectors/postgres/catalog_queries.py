@@ -196,3 +196,15 @@ SELECT {_entries("schemas")}, {_entries("relations")}, {_entries("pg_enum")},
     {_entries("pg_inherits", f"inhrelid {_IN_RELATIONS}")}, {_entries("pg_type", f"typnamespace {_IN_SCHEMAS}")},
     {_entries("pg_constraint", f"connamespace {_IN_SCHEMAS}")}, {_entries("pg_auth_members")},
     (SELECT (rolsuper, rolbypassrls, rolinherit)::text FROM pg_roles WHERE rolname = current_user)"""
+
+_IN_OTHERS = "IN (SELECT oid FROM others)"
+_OWNERSHIP = f"deptype = 'e' OR (classid = 'pg_class'::regclass AND objid {_IN_OTHERS})"
+# The rest of what descriptions are made from: views, sequences, and whatever an expression prints by name.
+VERSION_OF_THE_REST = f"""WITH schemas AS (SELECT oid FROM pg_namespace n WHERE {_USER_SCHEMA}),
+    others AS (SELECT oid, xmin FROM pg_class WHERE relkind IN ('v', 'm', 'f', 'S') AND relnamespace {_IN_SCHEMAS})
+SELECT {_entries("others")}, {_entries("pg_attribute", f"attnum > 0 AND attrelid {_IN_OTHERS}")},
+    {_entries("pg_attrdef", f"adrelid {_IN_OTHERS}")}, {_entries("pg_index", f"indrelid {_IN_OTHERS}")},
+    {_entries("pg_inherits", f"inhrelid {_IN_OTHERS}")}, {_entries("pg_sequence", f"seqrelid {_IN_OTHERS}")},
+    {_entries("pg_depend", _OWNERSHIP)}, {_entries("pg_proc", f"pronamespace {_IN_SCHEMAS}")},
+    {_entries("pg_operator")}, {_entries("pg_opclass")}, {_entries("pg_collation")}, {_entries("pg_extension")},
+    {_entries("pg_ts_config")}, {_entries("pg_ts_dict")}"""

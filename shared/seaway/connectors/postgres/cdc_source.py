@@ -15,6 +15,7 @@ from seaway.connectors.postgres.source import TableReader
 from seaway.connectors.protocols import Log, schema_changed
 from seaway.errors import TableFault, Transient
 from seaway.jobs.options import LowerCase, TextList, named
+from seaway.jobs.patterns import TableIndex
 from seaway.model.evolution import ChangeKind, SchemaChange
 from seaway.model.frames import Frame
 from seaway.model.tables import TableSchema
@@ -65,7 +66,7 @@ class PostgresCdcSource(TableReader):
         return self._chosen(tables, strict=False)
 
     def _chosen(self, tables: Sequence[TableSchema], strict: bool) -> list[TableSchema]:
-        stored, schemas = [t for t in tables if not t.reading], [f"{s}.*" for s in self._options.schema_names]
+        stored, schemas = TableIndex.of(tables).stored, [f"{s}.*" for s in self._options.schema_names]
         return self._options.chosen(stored, strict, self.full_images_fix, schemas)
 
     def difference(self, known: TableSchema, found: TableSchema) -> SchemaChange | None:
