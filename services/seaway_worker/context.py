@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from seaway.bus.admin import Admin
 from seaway.bus.publisher import Publisher
+from seaway.connectors.catalog_cache import CatalogCache
 from seaway.connectors.protocols import DeadLetterSink
 from seaway.planner.binding import Binding
 from seaway.settings import Settings
@@ -26,6 +27,7 @@ from seaway_worker.waves import Waves
 class Worker:
     settings: Settings
     admin: Admin
+    catalog: CatalogCache
     publisher: Publisher
     checkpoints: CheckpointClient
     spark: Spark

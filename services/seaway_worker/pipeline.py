@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from seaway.connectors.pool import Crowded
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
 from seaway.jobs.newcomers import bind_what_fits
-from seaway.jobs.preflight import check_pipeline, look_up
+from seaway.jobs.preflight import check_pipeline
 from seaway.model.base import Problem
 from seaway.model.messages import Result
 from seaway.model.plans import Action, PipelinePlan
@@ -22,6 +22,7 @@ from seaway_worker.context import Attempt, Worker
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
 from seaway_worker.journal import TargetJournal, journals_for
+from seaway_worker.lookup import look_up
 from seaway_worker.reporter import Reporter
 
 _FIRST_PAUSE_S = 0.2
@@ -34,7 +35,7 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Re
     try:
         if plan.action is Action.LOOKUP:
             async with _turn_to_start(worker, plan):
-                reporter.found(await to_thread(look_up, plan, worker.settings))
+                reporter.found(await look_up(worker, plan))
             return
         if plan.action is Action.CHECK:
             worker.snapshots.expect(plan)

@@ -7,6 +7,7 @@ from seaway.bus.admin import Admin
 from seaway.bus.member import serve_assignments
 from seaway.bus.metrics import report_metrics
 from seaway.bus.publisher import Publisher
+from seaway.connectors.catalog_cache import CatalogCache
 from seaway.errors import Transient
 from seaway.model.messages import Assignment, Role
 from seaway.process import start_vital_thread
@@ -43,6 +44,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
     worker = Worker(
         settings=settings,
         admin=admin,
+        catalog=CatalogCache(settings),
         publisher=publisher,
         checkpoints=CheckpointClient(settings, publisher),
         spark=spark,
@@ -68,7 +70,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
     def work_done() -> dict[str, float]:
         return {"waves_total": worker.copy_waves.started + worker.catch_up_waves.started, **worker.counts}
 
-    report_metrics(settings, "worker", worker.lanes.gauges, spark.permits.gauges, work_done)
+    report_metrics(settings, "worker", worker.lanes.gauges, spark.permits.gauges, worker.catalog.gauges, work_done)
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lanes.keep_running(), _warm_up(spark))
 
