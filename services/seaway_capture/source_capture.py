@@ -13,6 +13,7 @@ from seaway.errors import SeawayError, Transient
 from seaway.model.base import Problem
 from seaway.model.messages import Result, Trigger
 from seaway.model.plans import CapturePlan, Interest
+from seaway.plugins.cache import plugin_cache
 from seaway.process import start_vital_thread
 from seaway.settings import Settings
 from seaway_capture.cache_writer import CacheWriter
@@ -71,6 +72,7 @@ class SourceCapture:
         self._readers.tell(leaving, Result.DONE)
         return bool(self._readers.unanswered(Interest.JOINING))
 
+    @plugin_cache.holding()
     def _attempt(self) -> bool:
         """Returns whether there is more to do at once."""
         plan = self._readers.plan

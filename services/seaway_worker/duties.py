@@ -3,6 +3,7 @@
 import asyncio
 
 from seaway.model.plans import Action, PipelinePlan
+from seaway.plugins.cache import plugin_cache
 from seaway_worker.context import Worker
 from seaway_worker.pipeline import carry_out
 from seaway_worker.reporter import Reporter
@@ -38,7 +39,8 @@ class Duties:
             reporter = self._under_way[unit] = Reporter(self._worker.publisher, plan, epoch)
             throttles[plan.id] = throttle
             try:
-                await carry_out(self._worker, plan, epoch, reporter)
+                with plugin_cache.holding():
+                    await carry_out(self._worker, plan, epoch, reporter)
             finally:
                 if self._under_way.get(unit) is reporter:
                     del self._under_way[unit]

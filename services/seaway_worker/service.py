@@ -8,6 +8,7 @@ from seaway.bus.metrics import report_metrics
 from seaway.bus.publisher import Publisher
 from seaway.errors import Transient
 from seaway.model.messages import Assignment, Role
+from seaway.plugins.cache import plugin_gauges
 from seaway.process import start_vital_thread
 from seaway.settings import Settings
 from seaway_worker import jdbc
@@ -53,7 +54,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
 
         serve_assignments(settings, publisher, Role.WORKER, hand_over)
 
-    report_metrics(settings, "worker")
+    report_metrics(settings, "worker", plugin_gauges, jdbc.jvm_gauges(spark.session))
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lane.keep_running(), _warm_up(spark))
 

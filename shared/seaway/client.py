@@ -13,7 +13,7 @@ from seaway.bus.metrics import REPEAT_INTERVAL_S
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
-from seaway.errors import BadInput, Transient
+from seaway.errors import STILL_LOADING, BadInput, Transient
 from seaway.jobs.amending import sealed
 from seaway.jobs.definition import load_json
 from seaway.jobs.sealing import seal_job
@@ -32,6 +32,7 @@ from seaway.process import patiently
 from seaway.settings import Settings
 
 _POLL_S = 0.25
+_RESEND_S = 1
 _AT_REST = (JobState.PAUSED, JobState.CANCELED, JobState.FINISHED, JobState.FAILED)
 
 
@@ -153,6 +154,12 @@ class Client:
             while time.monotonic() < deadline:
                 entry = events.poll(_POLL_S)
                 if entry and (reply := _event(entry)).command_id == command.id:
+                    if reply.fix == STILL_LOADING and time.monotonic() + _RESEND_S < deadline:
+                        time.sleep(_RESEND_S)
+                        command = command.but(id=uuid.uuid4().hex)
+                        self._publisher.send(Topic.COMMANDS, name, command)
+                        self._publisher.flush(self._timeout_s)
+                        continue
                     if reply.type is EventType.REJECTED:
                         raise BadInput(reply.message, reply.fix)
                     return reply

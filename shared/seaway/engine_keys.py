@@ -6,6 +6,7 @@ from seaway.errors import BadInput, did_you_mean
 
 _PREFIX = "seatunnel.engine."
 _SAME = {
+    "classloader-cache-mode": "classloader_cache_mode",
     "history-job-expire-minutes": "history_job_expire_minutes",
     "job-schedule-strategy": "job_schedule_strategy",
     "checkpoint.interval": "checkpoint_interval_ms",
@@ -14,7 +15,6 @@ _STORAGE = "checkpoint.storage.plugin-config."
 _READ_BELOW = ("backup-count", "slot-service.dynamic-slot", "slot-service.slot-num")
 # They tune what Seaway does in its own way, or what it does not have.
 _WITHOUT_EFFECT = (
-    "classloader-cache-mode",
     "queue-type",
     "task-execution-thread-share-mode",
     "print-execution-info-interval",

@@ -45,6 +45,8 @@ class Settings(BaseModel):
     slots: int | None = Field(None, ge=1, description="Pipelines that a worker runs at once. Unset means any number.")
     tags: dict[str, str] = Field(default_factory=dict, description="A worker's, for the `tag_filter` of jobs.")
     job_schedule_strategy: Literal["WAIT", "REJECT"] = Field("REJECT", description="For a new job without a slot.")
+    classloader_cache_mode: bool = Field(True, description="Whether plug-ins and jars stay loaded between jobs.")
+    classloader_idle_s: float = Field(60, ge=0, le=86_400, description="For how long they do.")
     maven_mirror: str = Field("https://repo.maven.apache.org/maven2", description="Where jars come from.")
     conda_mirror: str = Field(
         "https://conda.anaconda.org/conda-forge", description="Where a JDK and the demo's PostgreSQL come from."

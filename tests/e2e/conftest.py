@@ -12,7 +12,9 @@ def settings(tmp_path_factory, example_plugin):
     log = {"enabled": "true", "dir": str(events), "compress": "false", "rolling.enabled": "false"}
     spark = {f"spark.eventLog.{name}": value for name, value in log.items()}
     # With no grace, a cache that is trimmed too far shows at once.
-    return settings_in(tmp_path_factory.mktemp("home"), spark=spark, cache_grace_s=0, copy_tasks=2)
+    return settings_in(
+        tmp_path_factory.mktemp("home"), spark=spark, cache_grace_s=0, copy_tasks=2, classloader_idle_s=2
+    )
 
 
 @pytest.fixture(scope="session")

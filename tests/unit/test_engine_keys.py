@@ -37,6 +37,8 @@ def test_the_keys_become_settings_and_our_own_names_win(load):
     found = load(ENGINE + "kafka: brokers.invalid:9092\nslots: 7\ntags: {zone: 1}")
     assert (found.replicas, found.slots, found.tags) == (3, 7, {"zone": "1"})
     assert load("seatunnel.engine.slot-service.dynamic-slot: false").slots == 2
+    assert found.classloader_cache_mode
+    assert not load("seatunnel.engine.classloader-cache-mode: false").classloader_cache_mode
 
 
 @pytest.mark.parametrize(

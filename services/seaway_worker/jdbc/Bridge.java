@@ -1,9 +1,6 @@
 package seaway;
 
-import java.io.File;
 import java.io.IOException;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.sql.*;
 import java.util.*;
 import java.util.regex.Pattern;
@@ -13,8 +10,6 @@ import java.util.regex.Pattern;
  * the first version of a class for every job. The whole login comes as the password, which Spark never shows.
  */
 public class Bridge implements Driver {
-    private static final Map DRIVERS = new HashMap();
-
     public Connection connect(String url, Properties given) throws SQLException {
         if (!acceptsURL(url)) return null;
         Map login = parse(given.getProperty("password"));
@@ -34,7 +29,7 @@ public class Bridge implements Driver {
         properties.putAll((Map) login.get("properties"));
         Connection connection;
         try {
-            connection = driver(login).connect((String) login.get("url"), properties);
+            connection = DriverLoader.driverFor(login).connect((String) login.get("url"), properties);
         } catch (Throwable error) {
             throw plain(error, login);
         }
@@ -46,20 +41,6 @@ public class Bridge implements Driver {
     public static SQLException plain(Throwable error, Map login) {
         if (!(error instanceof SQLException)) return new SQLException(hidden(error.toString(), login));
         return new SQLException(hidden(error.getMessage(), login), ((SQLException) error).getSQLState());
-    }
-
-    private static synchronized Driver driver(Map login) throws Exception {
-        String key = (String) login.get("fingerprint");
-        if (!DRIVERS.containsKey(key)) {
-            List paths = (List) login.get("jars");
-            URL[] jars = new URL[paths.size()];
-            for (int i = 0; i < jars.length; i++) {
-                jars[i] = new File((String) paths.get(i)).toURI().toURL();
-            }
-            ClassLoader loader = new URLClassLoader(jars, ClassLoader.getPlatformClassLoader());
-            DRIVERS.put(key, loader.loadClass((String) login.get("driver")).newInstance());
-        }
-        return (Driver) DRIVERS.get(key);
     }
 
     private static String hidden(String message, Map login) {

@@ -1,12 +1,15 @@
 """The `Jdbc` connector's engine, over py4j."""
 
+import contextlib
 import dataclasses
 import functools
 import json
+import logging
 import threading
 import uuid
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +20,25 @@ from pyspark.sql import DataFrame, SparkSession
 from seaway.connectors.jdbc.engine import Described, Facts, Login, Metadata, Read, Row, SqlError, Step
 from seaway.errors import NeedsOperator
 from seaway.model.base import digest
+from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
 
 _MAX_CAUSES = 16
 _SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Jars:
+    """The JVM loads them with the first connection."""
+
+    release: Callable[[], object]
+
+    def attach(self) -> None:
+        return
+
+    def detach(self) -> None:
+        self.release()
 
 
 class JvmEngine:
@@ -30,12 +48,16 @@ class JvmEngine:
         self._folder = settings.home / "jdbc"
         self._loading = threading.Lock()
         self._loader: Any = None
+        self._settings = settings
+        self._releases = ThreadPoolExecutor(1, "jdbc-release")
 
     def connect(self, login: Login) -> "JvmConnection":
-        arguments = self._context._gateway.new_array(self._jvm.java.lang.Object, 1)
-        arguments[0] = _as_json(login)
         constructor = self._classes().loadClass("seaway.Session").getConstructors()[0]
-        return JvmConnection(_call(login, constructor.newInstance, arguments), login)
+        jars = _Jars(functools.partial(self._releases.submit, self._release, login.fingerprint))
+        with contextlib.ExitStack() as reference:
+            reference.enter_context(plugin_cache.using(login.fingerprint, jars, self._settings))
+            session = _call(login, constructor.newInstance, self._array("Object", _as_json(login)))
+            return JvmConnection(session, login, reference.pop_all())
 
     def frame(self, session: SparkSession, read: Read) -> DataFrame:
         """Spark is told the columns' types. Asked to find them, it would refuse some and round others."""
@@ -57,6 +79,19 @@ class JvmEngine:
         no_metrics = jvm.PythonUtils.toScalaMap({})
         relation = getattr(jvm, f"{_SPARK_JDBC}.JDBCRelation")(schema, whole, options, no_metrics, spark)
         return DataFrame(spark.baseRelationToDataFrame(relation), session)
+
+    def _release(self, fingerprint: str) -> None:
+        try:
+            text = self._array("Class", self._loader.loadClass("java.lang.String"))
+            release = self._loader.loadClass("seaway.DriverLoader").getMethod("release", text)
+            release.invoke(None, self._array("Object", fingerprint))
+        except Exception:
+            _log.exception("A JDBC driver could not be released.")
+
+    def _array(self, kind: str, item: object) -> Any:
+        array = self._context._gateway.new_array(getattr(self._jvm.java.lang, kind), 1)
+        array[0] = item
+        return array
 
     def _classes(self) -> Any:
         """Also lets this thread's Spark calls find them."""
@@ -92,8 +127,8 @@ class JvmEngine:
 
 
 class JvmConnection:
-    def __init__(self, session: Any, login: Login) -> None:
-        self._session, self._call = session, functools.partial(_call, login)
+    def __init__(self, session: Any, login: Login, reference: contextlib.ExitStack) -> None:
+        self._session, self._call, self._reference = session, functools.partial(_call, login), reference
 
     @functools.cached_property
     def facts(self) -> Facts:
@@ -126,7 +161,8 @@ class JvmConnection:
         self._call(self._session.commit)
 
     def close(self) -> None:
-        self._call(self._session.close)
+        with self._reference:
+            self._call(self._session.close)
 
 
 def sql_error(error: Exception, login: Login) -> SqlError | None:

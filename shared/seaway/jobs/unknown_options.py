@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any, get_args
 
-from seaway.connectors.registry import Role, plugin_for
+from seaway.connectors.registry import Role, pinned, plugin_for, vet
 from seaway.errors import BadInput, did_you_mean
 from seaway.jobs.coercion import bare, coerce
 from seaway.jobs.definition import Env, Wiring
@@ -45,7 +46,7 @@ def unknown_options(job: Mapping[str, Any], settings: Settings) -> Iterator[Unkn
             yield _unknown((key,), "A job has no section {}.", key, ["env", *_ROLES])
     env = job["env"] if isinstance(job.get("env"), dict) else {}
     yield from _Known("env", [Env], _FOR_OTHER_ENGINES).walk(env, ("env",))
-    inherited = {"jars": env["jars"]} if env.get("jars") else {}
+    inherited = {name: env[name] for name in ("jars", "plugin_path") if env.get(name)}
     for role in _ROLES:
         for place, block in enumerate(job[role] if isinstance(job.get(role), list) else ()):
             if isinstance(block, dict) and isinstance(block.get("plugin_name"), str):
@@ -57,7 +58,13 @@ def _in_plugin(
 ) -> Iterator[UnknownOption]:
     name = block["plugin_name"]
     try:
-        model = plugin_for(role, Connector(plugin=name, options=json.dumps(block | inherited)), settings).options_model
+        folder, options = str(Path.cwd()), json.dumps(block | inherited)
+        paths = {"plugin_name": name, "plugin_path": (inherited | block).get("plugin_path")}
+        wiring = Wiring.parse(paths, f"{name} {role}", folder)
+        connector = Connector(plugin=name, options=options, folder=folder, plugin_path=wiring.plugin_path)
+        connector = pinned(role, connector, settings)
+        vet(role, connector, settings)
+        model = plugin_for(role, connector, settings).options_model
     except BadInput as error:
         unusable = UnusablePlugin(error.cause, error.fix)
         unusable.path = (*path, "plugin_name")

@@ -10,6 +10,8 @@ class Connector(Record):
     plugin: str
     options: str  # JSON, with every secret sealed or given by reference.
     folder: str = ""  # Where its relative paths start.
+    plugin_path: tuple[str, ...] = ()  # The job's own packages; once it is planned, the one that declares the plug-in.
+    fingerprint: str = ""  # Of that package's contents.
 
 
 class Node(Record):

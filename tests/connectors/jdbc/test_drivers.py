@@ -1,5 +1,6 @@
 """Where drivers come from, and what becomes of passwords."""
 
+import gc
 import shutil
 import zipfile
 from datetime import date, datetime
@@ -11,8 +12,12 @@ import pytest
 
 from seaway.errors import BadInput, SeawayError
 from seaway.jobs.sealing import seal_job
+from seaway.plugins.cache import plugin_cache
 from seaway.runtime.jars import driver_jars
+from seaway_worker import jdbc
 from tests.connectors.jdbc.databases import H2, fake, read, sync
+from tests.support.plugins import write_h2
+from tests.support.waiting import wait_for
 
 DERBY = "org.apache.derby.jdbc.EmbeddedDriver"
 DERBY_JARS = sorted(Path(pyspark.__file__).with_name("jars").glob("derby*.jar"))
@@ -51,6 +56,44 @@ def test_each_job_gets_the_very_jar_that_it_names(engine, settings, tmp_path):
         assert read(settings, source | {"jars": (tmp_path / f"{name} h2.jar").as_uri()}) == [(name,)]
     with pytest.raises(BadInput, match=r"Both .* hold org\.h2\.Driver"):
         read(settings, source | {"jars": f"{tmp_path}/one h2.jar;{tmp_path}/two h2.jar"})
+
+
+def test_released_jars_leave_the_jvm_and_a_changed_one_is_loaded_anew(engine, settings, tmp_path):
+    settings, gauges = settings.model_copy(update={"classloader_cache_mode": False}), jdbc.jvm_gauges(engine)
+    jar = tmp_path / "h2.jar"
+    source = {"plugin_name": "Jdbc", "url": "jdbc:h2:mem:", "query": "SELECT H2VERSION() v", "jars": str(jar)}
+
+    def classes():
+        gc.collect()
+        engine.sparkContext._jvm.System.gc()
+        return gauges()["jvm_loaded_classes"]
+
+    def run(build):
+        version, before = write_h2(jar, settings, build), len(plugin_cache)
+        with plugin_cache.holding():
+            assert read(settings, source) == [(version,)]
+            while_held = classes()
+        assert len(plugin_cache) <= before
+        return while_held
+
+    first = run(900)
+    for build in range(901, 905):
+        run(build)
+    wait_for(lambda: classes() < first - 200, 20)  # One load of H2 is about 500 classes.
+
+
+def test_a_database_that_outlives_the_release_of_its_driver_stays_within_reach(engine, settings, tmp_path):
+    settings = settings.model_copy(update={"classloader_cache_mode": False})
+    write_h2(tmp_path / "h2.jar", settings, 910)
+    lasting = H2(None, settings, f"jdbc:h2:{tmp_path}/h2;DB_CLOSE_DELAY=-1", jars=str(tmp_path / "h2.jar"))
+    derby = H2(None, settings, f"jdbc:derby:{tmp_path}/d;create=true", driver=DERBY, jars=list(map(str, DERBY_JARS)))
+    for database in (lasting, derby):
+        database.run("CREATE TABLE t(n INT)")
+        for number in range(3):
+            gc.collect()
+            engine.sparkContext._jvm.System.gc()
+            database.run(f"INSERT INTO t VALUES ({number})")
+        assert database.texts("SELECT n FROM t ORDER BY n") == [("0",), ("1",), ("2",)]
 
 
 def test_relative_paths_start_at_the_jobs_folder(settings, sqlite, tmp_path):

@@ -1,6 +1,7 @@
 """Which database a block means, and how to log in to it."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
@@ -80,8 +81,13 @@ class Database:
     def check_driver(self) -> None:
         drivers.check_driver(self._driver, self._options.jars, self._settings)
 
+    @functools.cached_property
+    def _class_path(self) -> tuple[tuple[str, ...], str]:
+        """Found once, so that a pipeline keeps its driver while it runs."""
+        return drivers.find_driver(self._driver, self._options.jars, self._settings)
+
     def login(self) -> Login:
-        """Resolved at each call, so that a rotated password or a new jar is picked up."""
+        """Resolved at each call, so that a rotated password is picked up."""
         options, settings = self._options, self._settings
         url = locate(resolve_within(options.url, settings), options._folder).url
         given = {name: value for name, value in (("user", options.user), ("password", options.password)) if value}
@@ -89,7 +95,7 @@ class Database:
         properties = {name: resolve(v, settings) for name, v in (defaults | options.properties | given).items()}
         written = secrets_in([resolve(options.url, settings), url, properties])
         secrets = {resolve_within(text, settings) if text in options.url else text for text in written}
-        jars, fingerprint = drivers.find_driver(self._driver, options.jars, settings)
+        jars, fingerprint = self._class_path
         return Login(
             self._driver, jars, fingerprint, url, properties, tuple(sorted(filter(None, secrets), key=len)[::-1])
         )

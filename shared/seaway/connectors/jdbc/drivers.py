@@ -1,5 +1,6 @@
 """Finds the jars of a JDBC driver: among the job's, then in the home's `lib`, then among those that Seaway pins."""
 
+import contextlib
 import functools
 import hashlib
 import zipfile
@@ -7,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seaway.errors import BadInput, did_you_mean
+from seaway.errors import BadInput, Transient, did_you_mean
 from seaway.model.base import digest
+from seaway.plugins.packages import keep_copy
 from seaway.runtime.jars import driver_jars
 from seaway.settings import Settings
 
@@ -36,7 +38,7 @@ def check_driver(driver: str, given: Sequence[str], settings: Settings) -> None:
 
 
 def find_driver(driver: str, given: Sequence[str], settings: Settings) -> tuple[tuple[str, ...], str]:
-    """Returns a class path and its fingerprint."""
+    """Returns a class path, of copies that no later change of the jars can reach, and its fingerprint."""
     check_driver(driver, given, settings)
     own, shared = _candidates(given, settings)
     holder = _holder(driver, own, shared)
@@ -47,8 +49,22 @@ def find_driver(driver: str, given: Sequence[str], settings: Settings) -> tuple[
     # Two loads of an embedded database do not share their locks, so jobs get the same one where they can.
     if driver in PINNED.values():
         others = [jar for jar in others if driver == PINNED["h2"] and not jar.drivers]
-    jars = {jar.checksum: str(jar.path) for jar in (holder, *others)}
-    return tuple(jars.values()), digest(driver, *jars)
+    jars = {jar.checksum: jar for jar in (holder, *others)}
+    return tuple(str(_copy_of(jar, settings)) for jar in jars.values()), digest(driver, *jars)
+
+
+def _copy_of(jar: _Jar, settings: Settings) -> Path:
+    if jar.path.is_relative_to(settings.downloads):  # Pinned by its checksum already.
+        return jar.path
+    copy = settings.home / "plugins" / jar.checksum[:32] / "driver.jar"
+    if not copy.exists():
+        content = b""
+        with contextlib.suppress(OSError):
+            content = jar.path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != jar.checksum:
+            raise Transient(f"The jar {jar.path} is being changed.", "Try again when it is complete.")
+        keep_copy(copy.parent, {copy.name: content})
+    return copy
 
 
 def _candidates(given: Sequence[str], settings: Settings) -> tuple[list[_Jar], list[_Jar]]:
@@ -73,7 +89,7 @@ def _entry(driver: str) -> str:
 def _read(path: Path) -> _Jar:
     try:
         status = path.stat()
-        return _read_version(path, status.st_size, status.st_mtime_ns)
+        return _read_version(path, status.st_size, status.st_ino, status.st_ctime_ns)
     except OSError as error:
         raise BadInput(f"The jar {path} cannot be read: {error.strerror}.", "Correct its path in `jars`.") from None
     except zipfile.BadZipFile:
@@ -81,7 +97,7 @@ def _read(path: Path) -> _Jar:
 
 
 @functools.lru_cache(maxsize=128)
-def _read_version(path: Path, size: int, modified_ns: int) -> _Jar:
+def _read_version(path: Path, size: int, inode: int, changed_ns: int) -> _Jar:
     with zipfile.ZipFile(path) as archive, path.open("rb") as file:
         entries = frozenset(archive.namelist())
         lines = archive.read(_SERVICES).decode(errors="replace").splitlines() if _SERVICES in entries else []
