@@ -3,16 +3,21 @@
 from seaway.model.plans import PipelinePlan
 from seaway.planner.binding import Binding, bind
 from seaway.settings import Settings
+from seaway_worker.leases import Leases
 
 _STREAMS_KEPT, _BATCHES_KEPT = 2048, 16
 
 _Kept = dict[str, tuple[tuple[int, int, str], Binding]]
 _streams: _Kept = {}
 _batches: _Kept = {}
+_leases = Leases()
 
 
 def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
     """Every change of a plan comes with a new epoch, edition or nonce."""
+    for ended in _leases.renew(plan, settings):
+        _streams.pop(ended, None)
+        _batches.pop(ended, None)
     key = epoch, plan.edition, plan.nonce
     bindings, most = (_streams, _STREAMS_KEPT) if plan.source_id else (_batches, _BATCHES_KEPT)
     known = bindings.pop(plan.id, None)

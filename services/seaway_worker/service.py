@@ -10,6 +10,7 @@ from seaway.bus.publisher import Publisher
 from seaway.connectors.catalog_cache import CatalogCache
 from seaway.errors import Transient
 from seaway.model.messages import Assignment, Role
+from seaway.plugins.cache import plugin_gauges
 from seaway.process import start_vital_thread
 from seaway.settings import Settings
 from seaway_worker import jdbc
@@ -70,7 +71,8 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
     def work_done() -> dict[str, float]:
         return {"waves_total": worker.copy_waves.started + worker.catch_up_waves.started, **worker.counts}
 
-    report_metrics(settings, "worker", worker.lanes.gauges, spark.permits.gauges, worker.catalog.gauges, work_done)
+    sharing = worker.lanes.gauges, spark.permits.gauges, worker.catalog.gauges, work_done
+    report_metrics(settings, "worker", *sharing, plugin_gauges, jdbc.jvm_gauges(spark.session))
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lanes.keep_running(), _warm_up(spark))
 

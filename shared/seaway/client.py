@@ -14,7 +14,7 @@ from seaway.bus.metrics import REPEAT_INTERVAL_S
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
-from seaway.errors import BadInput, Transient
+from seaway.errors import STILL_LOADING, BadInput, Transient
 from seaway.jobs.amending import sealed
 from seaway.jobs.definition import load_json
 from seaway.jobs.sealing import seal_job
@@ -34,6 +34,7 @@ from seaway.settings import Settings
 
 _POLL_S = 0.25
 _COMMANDS_IN_FLIGHT = 1000  # Another client's command queues behind no more than these.
+_RESEND_S = 1
 _AT_REST = (JobState.PAUSED, JobState.CANCELED, JobState.FINISHED, JobState.FAILED)
 
 
@@ -217,6 +218,16 @@ class Client:
         return _accepted(*self._exchange([_new(kind, name, **fields)]))
 
     def _exchange(self, commands: Sequence[Command]) -> list[Event]:
+        """A job whose plug-in is still being tried is sent again, until the timeout."""
+        replies, deadline = self._exchange_once(commands), time.monotonic() + self._timeout_s - _RESEND_S
+        while (early := [n for n, r in enumerate(replies) if r.fix == STILL_LOADING]) and time.monotonic() < deadline:
+            time.sleep(_RESEND_S)
+            again = self._exchange_once([commands[number].but(id=uuid.uuid4().hex) for number in early])
+            for number, reply in zip(early, again, strict=True):
+                replies[number] = reply
+        return replies
+
+    def _exchange_once(self, commands: Sequence[Command]) -> list[Event]:
         """Sends commands and gathers their replies. The timeout applies to a silence."""
         if not commands:
             return []

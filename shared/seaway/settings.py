@@ -50,6 +50,8 @@ class Settings(BaseModel):
     catalog_expire_s: float = Field(600, ge=0, description="How long a description of a database's tables is kept.")
     catalog_max_tables: int = Field(50_000, ge=0, description="Descriptions of tables that a process keeps.")
     catalog_prewarm: tuple[str, ...] = Field((), repr=False, description="Databases that the catalog reads at start.")
+    classloader_cache_mode: bool = Field(True, description="Whether plug-ins and jars stay loaded between jobs.")
+    classloader_idle_s: float = Field(60, ge=0, le=86_400, description="For how long they do.")
     maven_mirror: str = Field("https://repo.maven.apache.org/maven2", description="Where jars come from.")
     conda_mirror: str = Field(
         "https://conda.anaconda.org/conda-forge", description="Where a JDK and the demo's PostgreSQL come from."
