@@ -48,8 +48,7 @@ def _measure(rig: Rig, title: str, count: int, tables_of_jobs: list[list[str]], 
         slots = source.run("SELECT count(*) FROM pg_replication_slots WHERE database = current_database()")
         small_tables.check_equal(source, target, count)
         lags, idle = quantiles(_lags_ms(target, changed), n=100), _idle_share(rig)
-        for name in jobs:
-            rig.client.delete(name, force=False)
+        rig.client.delete_all(list(jobs))
         wait_until(lambda: not any(status.name in jobs for status in rig.client.jobs()), 1)
     return [
         Figure(f"{title}: until all are live", "s", [start_s]),

@@ -15,7 +15,7 @@ def run(settings: Settings) -> None:
     admin.join_cluster()
     publisher = Publisher(settings)
     captures: dict[str, SourceCapture] = {}
-    checkpoints = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True))
+    checkpoints = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True, for_ever=True))
 
     def pass_on_triggers() -> None:
         while True:

@@ -41,7 +41,7 @@ class CheckpointClient:
         self._serials = itertools.count(1)
         self._awaited: dict[tuple[str, int, int], asyncio.Future[_Answer]] = {}
         self._unsent: dict[tuple[str, str], Acknowledgement] = {}
-        self._reader = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True))
+        self._reader = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True, for_ever=True))
         start_vital_thread("checkpoints", self._listen)
 
     async def pin(self, plan: PipelinePlan, writer: Writer, topic_id: str | None) -> Manifest | None:

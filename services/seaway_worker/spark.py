@@ -145,6 +145,10 @@ def _configuration(settings: Settings, scratch: Path) -> dict[str, str]:
     return _TUNING | {
         "spark.python.factory.idleWorkerMaxPoolSize": str(settings.copy_tasks + 1),  # Each keeps what it has bound.
         "spark.master": f"local[{_batch_tasks(settings) + settings.lanes * _TASKS_PER_LANE}]",
+        # Spark would size these by the slots, which mostly wait.
+        **{
+            f"spark.{pool}": "2" for pool in ("rpc.netty.dispatcher.numThreads", "rpc.io.threads", "shuffle.io.threads")
+        },
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
         "spark.driver.memory": "512m",

@@ -92,6 +92,10 @@ class Client:
     def delete(self, job: str, force: bool = False) -> Event:
         return self._command(CommandType.DELETE, self.status(job).name, force=force)
 
+    def delete_all(self, names: Sequence[str]) -> list[Event]:
+        """Returns the replies, rejected ones included."""
+        return self._exchange([_new(CommandType.DELETE, name) for name in names])
+
     def resync(self, job: str, tables: Sequence[str] = ()) -> Event:
         return self._command(CommandType.RESYNC, self.status(job).name, tables=tuple(tables))
 

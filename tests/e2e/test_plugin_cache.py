@@ -12,6 +12,7 @@ from seaway.runtime.cluster import LocalCluster
 from tests.connectors.jdbc.databases import Sqlite, job
 from tests.support.checkout import CHECKOUT
 from tests.support.plugins import acme_files, acme_rows, write_h2, write_plugin
+from tests.support.tables import small_tables
 from tests.support.waiting import wait_for
 
 LOADED = "active_classloader_count"
@@ -114,6 +115,21 @@ def test_a_bad_plug_in_is_refused_and_holds_up_no_other_job(lab, tmp_path):
     lab.settle()
     assert rows_in(tmp_path / "slow") == acme_rows("slow")
     assert lab.cluster.pids() == before
+
+
+def test_a_plug_in_that_hangs_or_crashes_in_a_task_takes_no_other_job_along(lab, tmp_path):
+    wheel, tables = write_plugin(tmp_path / "acme.whl", acme_files("one")), small_tables(lab.source, 10)
+    crashing = acme_job(wheel, tmp_path / "never", crashes=True)
+    crashing["env"]["job.retry.interval.seconds"] = 0
+    lab.client.submit(acme_job(wheel, tmp_path / "late", gate=str(tmp_path / "gate")), "hangs")
+    lab.client.submit(crashing, "crashes")
+    lab.submit_each(tables, follow=False, env={"job.retry.times": 0})
+    lab.await_jobs(tables, JobState.FINISHED)
+    assert lab.target.contents(*tables) == lab.source.contents(*tables)
+    assert "Spark task" in lab.failure("crashes")
+    (tmp_path / "gate").touch()
+    lab.settle("hangs")
+    assert rows_in(tmp_path / "late") == acme_rows("one")
 
 
 def run_jdbc_jobs(client, folder, numbers):

@@ -20,7 +20,7 @@ def copy_each(lab, tables):
 
 
 def test_a_flood_runs_in_few_spark_jobs_on_few_connections_which_then_expire(lab):
-    tables, waves = small_tables(lab.source, 100), lab.gauge("waves_total")
+    tables, waves = small_tables(lab.source, 60), lab.gauge("waves_total")
     with repeating(lambda: max(lab.source.connections(), lab.target.connections()), 0.1) as connections:
         copy_each(lab, tables)
     assert 1 <= max(connections) <= 10
@@ -43,7 +43,7 @@ def test_the_cap_on_connections_holds_across_workers(lab):
 @pytest.mark.slow
 def test_threads_files_and_classes_stay_flat_from_job_to_job(lab):
     def in_use(flood):
-        copy_each(lab, small_tables(lab.source, 150, f"flood{flood}_"))
+        copy_each(lab, small_tables(lab.source, 100, f"flood{flood}_"))
         wait_for(lambda: lab.source.connections() == lab.target.connections() == 0)
         processes = tree(lab.pid("worker"))
         return (

@@ -63,7 +63,9 @@ class Database:
         return sorted(name for (name,) in found)
 
     def contents(self, *tables):
-        return {t: sorted(row for (row,) in self.rows(f"{_READING} SELECT t::text FROM {t} t")) for t in tables}
+        with self.session() as cursor:
+            cursor.execute(_READING)
+            return {t: cursor.execute(f"SELECT t::text FROM {t} t") or sorted(row for (row,) in cursor) for t in tables}
 
     def connections(self):
         """Seaway's."""

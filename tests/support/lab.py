@@ -11,7 +11,6 @@ from seaway.bus.topics import cache_topic
 from seaway.cache.reader import CacheReader
 from seaway.client import Client
 from seaway.connectors.mysql.binlog import positions
-from seaway.errors import BadInput
 from seaway.jobs.from_urls import sync_job
 from seaway.model.progress import Phase
 from seaway.model.public import EventType, JobState
@@ -200,7 +199,5 @@ class Lab:
     def close(self):
         for server in (self.source.server, self.target.server):
             server.start()
-        for status in self.client.jobs():
-            with contextlib.suppress(BadInput):
-                self.client.delete(status.name)
+        self.client.delete_all([status.name for status in self.client.jobs()])
         wait_for(lambda: not self.client.jobs())

@@ -20,6 +20,7 @@ class Refusal(TableFault):
 class AcmeOptions(SourceOptions):
     gate: str = named("gate", default="/", description="Reading waits for this file.")
     refuses: bool = named("refuses", default=False, description="Reading then fails.")
+    crashes: bool = named("crashes", default=False, description="Reading then ends its process.")
 
 class AcmeSource(PlainSource):
     options_model = AcmeOptions
@@ -34,6 +35,8 @@ class AcmeSource(PlainSource):
     def read(self, table, split):
         while not pathlib.Path(self.options.gate).exists():
             time.sleep(0.02)
+        if self.options.crashes:
+            importlib.import_module("os")._exit(9)
         if self.options.refuses:
             raise Refusal("Edition " + acme.eager.EDITION + " refuses.")
         from acme.lazy import EDITION

@@ -2,8 +2,9 @@ import time
 
 
 def wait_for(condition, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
+    """Looks ever less often, since each look takes time from what it waits for."""
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the state was not reached in time"
-        time.sleep(0.02)
+        assert (waited_s := time.monotonic() - started) < timeout_s, "the state was not reached in time"
+        time.sleep(min(0.02 + waited_s / 20, 0.3))
     return result

@@ -37,7 +37,7 @@ def serve_assignments(
         slots=settings.slots,
         tags=settings.tags,
     )
-    reader = patiently(lambda: TopicReader(settings, Topic.ASSIGNMENTS, from_now=True))
+    reader = patiently(lambda: TopicReader(settings, Topic.ASSIGNMENTS, from_now=True, for_ever=True))
     owned: set[str] = set()
 
     def deliver(entry: Entry) -> None:

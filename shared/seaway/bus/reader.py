@@ -25,12 +25,19 @@ class Entry:
 
 class TopicReader:
     def __init__(
-        self, settings: Settings, topic: Topic, *, from_now: bool = False, partition: int | None = None, key: str = ""
+        self,
+        settings: Settings,
+        topic: Topic,
+        *,
+        from_now: bool = False,
+        partition: int | None = None,
+        key: str = "",
+        for_ever: bool = False,
     ) -> None:
         """With a `key`, it reads only the partition that holds it."""
         name = topic.of(settings)
-        # A short wait, because closing the consumer waits for its last fetch.
-        self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 100})
+        # Closing a consumer waits for its last fetch, but short fetches keep an idle broker busy.
+        self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 2000 if for_ever else 100})
         try:
             with kafka_errors():
                 metadata = self._consumer.list_topics(name, timeout=_TIMEOUT_S).topics[name]
