@@ -17,7 +17,7 @@ from seaway_coordinator.history import events_between
 from seaway_coordinator.state import Job, JobRecord, Pipeline, Stage
 
 REMEMBERED_REPLIES = 256
-_ASK_AGAIN_AFTER_S = 5
+_ASK_AGAIN_AFTER_S, _SLOWEST_AFTER_REPEATS = 5, 3
 _AWAITING_AN_ANSWER = (Stage.LOOKUP, Stage.CHECK, Stage.JOIN, Stage.STOP, Stage.RELEASE, Stage.LEAVE)
 _log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ class Jobs(Machine[JobRecord]):
 
     def __init__(self, settings: Settings, cluster_id: str) -> None:
         self._settings, self._cluster_id = settings, cluster_id
+        self._due: dict[str, tuple[JobRecord, float]] = {}  # Only remembers `_due_at`.
 
     def handle(self, states: Mapping[str, JobRecord], key: str, message: Message, now: float) -> Decision[JobRecord]:
         decision: Decision[JobRecord] = Decision()
@@ -49,17 +50,27 @@ class Jobs(Machine[JobRecord]):
     def tick(self, states: Mapping[str, JobRecord], now: float) -> Decision[JobRecord]:
         decision: Decision[JobRecord] = Decision()
         for name, record in states.items():
-            if record.job and (record.job.unfinished or any(p.plan.errand for p in record.job.pipelines)):
+            if (known := self._due.get(name)) is None or known[0] is not record:
+                known = self._due[name] = record, self._due_at(record)
+            if now <= known[1]:
+                continue
+            if record.job and _is_active(record.job):
                 _request_barriers(decision, record.job)
                 pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
                 if any(map(operator.is_not, pipelines, record.job.pipelines)):
                     decision.remember(name, record.but(job=record.job.but(pipelines=pipelines)))
-            elif now - record.changed_at > 60 * self._settings.history_job_expire_minutes:
+            else:
+                del self._due[name]
                 decision.store(name, None)
                 decision.send(Topic.STATUS, name, None)
                 expiry = Event(type=EventType.EXPIRED, time_ms=int(now * 1000), name=name, message="It has expired.")
                 decision.send(Topic.EVENTS, name, expiry)
         return decision
+
+    def _due_at(self, record: JobRecord) -> float:
+        if not (job := record.job) or not _is_active(job):
+            return record.changed_at + 60 * self._settings.history_job_expire_minutes
+        return min(0 if _awaits_flush(job, pipeline) else _overdue_at(pipeline) for pipeline in job.pipelines)
 
     def _is_flooded(self, states: Mapping[str, JobRecord], name: str, keyed: KeyedCommand) -> bool:
         """Each partition holds its share of the limit."""
@@ -184,17 +195,30 @@ def _ask(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipel
 
 
 def _ask_again(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:
-    """Ever more rarely, since in a flood an answer may just be queued."""
-    overdue = (
-        pipeline.stage in _AWAITING_AN_ANSWER and now - pipeline.asked_at > _ASK_AGAIN_AFTER_S * 3**pipeline.repeats
-    )
-    return _ask(decision, pipeline.but(repeats=min(pipeline.repeats + 1, 3)), now) if overdue else pipeline
+    if now <= _overdue_at(pipeline):
+        return pipeline
+    return _ask(decision, pipeline.but(repeats=min(pipeline.repeats + 1, _SLOWEST_AFTER_REPEATS)), now)
+
+
+def _overdue_at(pipeline: Pipeline) -> float:
+    """Ever later, since in a flood an answer may just be queued."""
+    if pipeline.stage not in _AWAITING_AN_ANSWER:
+        return math.inf
+    return float(pipeline.asked_at + _ASK_AGAIN_AFTER_S * 3**pipeline.repeats)
+
+
+def _is_active(job: Job) -> bool:
+    return job.unfinished or any(pipeline.plan.errand for pipeline in job.pipelines)
+
+
+def _awaits_flush(job: Job, pipeline: Pipeline) -> bool:
+    is_ready = pipeline.stage is Stage.RUN and not pipeline.problem and not pipeline.source_problem
+    return is_ready and pipeline.plan.source_id is not None and pipeline.flushed < job.flush
 
 
 def _request_barriers(decision: Decision[JobRecord], job: Job) -> None:
     """Repeated until it has worked: a barrier counts only if it passes a pipeline whose tables are live."""
     for pipeline in job.pipelines:
-        ready = pipeline.stage is Stage.RUN and not pipeline.problem and not pipeline.source_problem
-        if ready and pipeline.plan.source_id and pipeline.flushed < job.flush:
+        if _awaits_flush(job, pipeline):
             request = BarrierRequest(pipeline=pipeline.plan.id, flush=job.flush)
-            decision.send(Topic.CHECKPOINT_INBOX, pipeline.plan.source_id, request)
+            decision.send(Topic.CHECKPOINT_INBOX, pipeline.plan.checkpoint_key, request)

@@ -12,6 +12,7 @@ import fastavro
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
 from seaway.bus.avro_schemas import avro_schema
+from seaway.bus.union_hints import hinter
 from seaway.model.base import Message
 
 MARKER = b"\xc3\x01"
@@ -28,7 +29,8 @@ def encode(message: Message) -> bytes:
     header, schema = _current(type(message))
     out = io.BytesIO()
     out.write(header)
-    fastavro.schemaless_writer(out, schema, message.model_dump(), disable_tuple_notation=True)
+    fields, hint = message.model_dump(), hinter(type(message))
+    fastavro.schemaless_writer(out, schema, hint(fields) if hint else fields)
     return out.getvalue()
 
 

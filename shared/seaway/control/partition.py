@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,8 @@ from seaway.process import crash
 from seaway.settings import Settings
 
 _MAX_BATCH = 500
+# A transaction costs the broker far more than a message does, so under lasting load each batch waits for more.
+_FLOOD_MESSAGES, _FLOOD_WITHIN_S, _GATHER_S = 60, 12, 0.25
 _log = logging.getLogger(__name__)
 
 # Does a decision's I/O, by default before its state is stored; it must be safe to repeat. The second argument hands a
@@ -43,6 +46,7 @@ class Partition:
         self._offset = -1
         self._stored_offset = -1
         self._seen = range(0)
+        self._arrivals: deque[float] = deque(maxlen=_FLOOD_MESSAGES)
         self._loop = asyncio.get_running_loop()
         self.inputs: asyncio.Queue[Input] = asyncio.Queue()
         self.loaded = asyncio.Event()
@@ -82,8 +86,12 @@ class Partition:
                 batch.append(await asyncio.wait_for(self.inputs.get(), max(wait_s, 0.001)))
             except TimeoutError:
                 return []
+        is_flooded = len(self._arrivals) == _FLOOD_MESSAGES and time.monotonic() - self._arrivals[0] < _FLOOD_WITHIN_S
+        if is_flooded and self.inputs.qsize() < _MAX_BATCH:
+            await asyncio.sleep(_GATHER_S)
         while len(batch) < _MAX_BATCH and not self.inputs.empty():
             batch.append(self.inputs.get_nowait())
+        self._arrivals.extend([time.monotonic()] * len(batch))
         return batch
 
     def _decide(self, item: Input) -> Decision[Any]:

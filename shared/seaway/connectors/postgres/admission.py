@@ -54,12 +54,11 @@ def check_can_create(connection: Connection, name: TargetName, mode: SchemaSaveM
 
 
 def check_schema_privilege(connection: Connection, namespace: str, privilege: str) -> None:
-    user, database, in_schema, in_database = connection.row(
-        f"""SELECT current_user, current_database(),
-            (SELECT has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, '{privilege}')
-             FROM pg_namespace WHERE nspname = {sql.literal(namespace)}),
-            has_database_privilege(current_database(), 'CREATE')"""
-    )
+    query = """SELECT current_user, current_database(),
+        (SELECT has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, $2)
+         FROM pg_namespace WHERE nspname = $1),
+        has_database_privilege(current_database(), 'CREATE')"""
+    user, database, in_schema, in_database = connection.row(connection.prepared(query, namespace, privilege))
     if in_schema is None and not in_database:
         raise BadInput(
             f"{user} lacks the CREATE privilege on the target database, to create the schema {namespace}.",

@@ -29,9 +29,9 @@ def describe(connection: Connection, only: Sequence[TableSchema] | None = None) 
 
 
 def describe_one(connection: Connection, table: TableSchema) -> TableSchema | None:
-    """Inside a transaction. Planning the query takes far longer than running it."""
-    describe = connection.prepared(catalog_queries.tables(connection.version, "c.oid = $1"), "oid")
-    query = f"SET LOCAL plan_cache_mode = force_generic_plan; {describe}({int(table.id)})"
+    """Inside a transaction."""
+    describe = connection.prepared(catalog_queries.tables(connection.version, "c.oid = $1"), table.id)
+    query = f"SET LOCAL plan_cache_mode = force_generic_plan; {describe}"
     return next(iter(_tables(connection, query)), None)
 
 

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, Self
 import psycopg2
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
+from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.failures import CopyPlace, Rejected, connection_failure, statement_failure
 
 # The copy, the log and the target must agree on the text form of every value, whatever the servers' defaults.
@@ -36,6 +37,7 @@ _ROLE_SETTINGS = {
 AS_ORIGIN = """SELECT set_config('session_replication_role', 'origin', true)
     WHERE current_setting('session_replication_role') = 'replica';"""
 _COPY_BLOCK_BYTES = 1 << 20
+_HANG_UP_S = 0.2
 
 
 class Connection:
@@ -65,7 +67,8 @@ class Connection:
     def run_as_user(self, statements: str) -> None:
         """Inside a transaction. Triggers fire, and what the statements set does not outlast them."""
         self.run(AS_ORIGIN + statements)
-        self.run(f"RESET search_path; RESET ROLE; {SESSION_SETTINGS}")
+        self._prepared.clear()
+        self.run(f"DEALLOCATE ALL; RESET search_path; RESET ROLE; {SESSION_SETTINGS}")
 
     def rows(self, statements: str | bytes) -> list[Any]:
         self.run(statements)
@@ -77,13 +80,12 @@ class Connection:
     def value(self, statements: str | bytes) -> Any:
         return next(iter(self.rows(statements)), (None,))[0]
 
-    def prepared(self, query: str, types: str) -> str:
-        """Returns the statement that runs it, without its arguments."""
+    def prepared(self, query: str, *values: str | int) -> str:
+        """The statement that runs it with these values for $1 and so on. For a query that is slow to plan."""
         if query not in self._prepared:
-            name = f"seaway_{len(self._prepared)}"
-            self.run(f"PREPARE {name}({types}) AS {query}")
-            self._prepared[query] = f"EXECUTE {name}"
-        return self._prepared[query]
+            self.run(f"PREPARE seaway_{len(self._prepared)} AS {query}")
+            self._prepared[query] = f"EXECUTE seaway_{len(self._prepared)}"
+        return f"{self._prepared[query]}({sql.literals(values)})"
 
     def fields(self, query: str) -> list[Any]:
         """Describes a query's result, without running it."""
@@ -129,7 +131,15 @@ class Connection:
         return not poller.poll(0)
 
     def close(self) -> None:
-        self._raw.close()
+        """Waits a moment for the server to hang up, since until then the connection counts against its limits."""
+        if not self.is_reusable():
+            self._raw.close()
+            return
+        with contextlib.suppress(OSError), socket.socket(fileno=os.dup(self._raw.fileno())) as twin:
+            self._raw.close()
+            twin.settimeout(_HANG_UP_S)
+            while twin.recv(4096):
+                pass
 
     def __enter__(self) -> Self:
         return self

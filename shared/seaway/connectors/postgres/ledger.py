@@ -189,11 +189,10 @@ class Ledger:
 
     def _end_earlier_transactions(self) -> None:
         """They could not commit anyway, but a frozen writer would keep its locks for ever."""
-        self.connection.run(
-            f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-            WHERE usename = current_user AND split_part(application_name, ' ', 2) = {self._pipeline}
-              AND substring(application_name FROM '^seaway .* ([0-9]{{1,18}})$')::bigint <= {self.writer.epoch}"""
-        )
+        query = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE usename = current_user AND split_part(application_name, ' ', 2) = $1
+              AND substring(application_name FROM '^seaway .* ([0-9]{1,18})$')::bigint <= $2"""
+        self.connection.run(self.connection.prepared(query, self.writer.pipeline, self.writer.epoch))
 
     def _table_states(self) -> dict[str, TableState]:
         rows = self.connection.rows(

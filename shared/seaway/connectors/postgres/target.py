@@ -11,6 +11,36 @@ from seaway.model.tables import TableSchema
 
 OWN = "Made by Seaway: "  # Starts the comment of an index or a type.
 MAX_NAME_BYTES = 63
+_DESCRIPTION = f"""SELECT c.oid, c.relkind,
+    (SELECT json_agg(json_build_array(
+            attname, attnum, format_type(atttypid, atttypmod), format_type(atttypid, -1),
+            (SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
+                ELSE format_type(atttypid, atttypmod) END FROM pg_type WHERE oid = atttypid),
+            (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+             WHERE attgenerated <> '' AND (adrelid, adnum) = (attrelid, attnum)),
+            attnotnull AND NOT atthasdef AND attidentity = '', attnotnull, attidentity = 'a') ORDER BY attnum)
+     FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+    (SELECT json_agg(json_build_array((SELECT json_agg(attname) FROM pg_attribute
+            WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])), indimmediate))
+     FROM pg_index
+     WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
+    (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
+    (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
+    EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = c.oid AND conrelid <> c.oid),
+    EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND c.oid IN (conrelid, confrelid)),
+    EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'O' AND NOT tgisinternal),
+    (SELECT json_agg(json_build_array(x.relname, substr(d.description, {len(OWN) + 1}),
+            (SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = c.oid
+             AND attnum = ANY (indkey[0:indnkeyatts - 1]) AND indpred IS NULL AND indexprs IS NULL),
+            indisunique OR indisexclusion,
+            EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND conindid = x.oid)))
+     FROM pg_index JOIN pg_class x ON x.oid = indexrelid
+     JOIN pg_description d ON d.objoid = x.oid AND d.classoid = x.tableoid
+     WHERE indrelid = c.oid AND starts_with(d.description, '{OWN}') AND NOT indisreplident
+       AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conindid = x.oid)
+       AND NOT (indisprimary AND EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid)))
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = $1 AND c.relname = $2"""
 
 
 @dataclass(frozen=True)
@@ -79,38 +109,7 @@ class Target:
 
 
 def describe_target(connection: Connection, name: TargetName) -> Target | None:
-    found = connection.row(
-        f"""SELECT c.oid, c.relkind,
-            (SELECT json_agg(json_build_array(
-                    attname, attnum, format_type(atttypid, atttypmod), format_type(atttypid, -1),
-                    (SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod)
-                        ELSE format_type(atttypid, atttypmod) END FROM pg_type WHERE oid = atttypid),
-                    (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
-                     WHERE attgenerated <> '' AND (adrelid, adnum) = (attrelid, attnum)),
-                    attnotnull AND NOT atthasdef AND attidentity = '', attnotnull, attidentity = 'a') ORDER BY attnum)
-             FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-            (SELECT json_agg(json_build_array((SELECT json_agg(attname) FROM pg_attribute
-                    WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])), indimmediate))
-             FROM pg_index
-             WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
-            (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
-            (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
-            EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = c.oid AND conrelid <> c.oid),
-            EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND c.oid IN (conrelid, confrelid)),
-            EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'O' AND NOT tgisinternal),
-            (SELECT json_agg(json_build_array(x.relname, substr(d.description, {len(OWN) + 1}),
-                    (SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = c.oid
-                     AND attnum = ANY (indkey[0:indnkeyatts - 1]) AND indpred IS NULL AND indexprs IS NULL),
-                    indisunique OR indisexclusion,
-                    EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND conindid = x.oid)))
-             FROM pg_index JOIN pg_class x ON x.oid = indexrelid
-             JOIN pg_description d ON d.objoid = x.oid AND d.classoid = x.tableoid
-             WHERE indrelid = c.oid AND starts_with(d.description, '{OWN}') AND NOT indisreplident
-               AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conindid = x.oid)
-               AND NOT (indisprimary AND EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid)))
-        FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-        WHERE n.nspname = {sql.literal(name.namespace)} AND c.relname = {sql.literal(name.name)}"""
-    )
+    found = connection.row(connection.prepared(_DESCRIPTION, name.namespace, name.name))
     if found is None:
         return None
     oid, kind, columns, unique_keys, *rest, own_indexes = found
