@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import cast
 
 from seaway.connectors.protocols import Log, LogSource
 from seaway.connectors.registry import open_source
@@ -12,7 +13,7 @@ from seaway.errors import SeawayError, Transient
 from seaway.model.base import Problem
 from seaway.model.frames import Barrier, TableChange
 from seaway.model.messages import Result, Trigger
-from seaway.model.plans import CapturePlan, Interest, Reader
+from seaway.model.plans import CapturePlan, Connector, Interest, Reader
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 from seaway_capture.cache_writer import CacheWriter
@@ -40,6 +41,7 @@ class Tail:
         self._pending: list[tuple[str | None, Barrier]] = []  # Each waits for the log to reach a horizon.
         self._announced: set[TableChange] = set()
         self._catalog = ""
+        self._sources: dict[Connector, LogSource] = {}
         self._served: CapturePlan | None = None
         self._written_at = self._inspect_at = self._serve_readers_at = 0.0
 
@@ -57,8 +59,11 @@ class Tail:
     def _name_sources(self) -> None:
         if (plan := self._readers.plan) is not self._served:
             connectors = dict.fromkeys(r.source for r in plan.readers if r.interest is not Interest.LEAVING)
-            sources = (open_source(connector, self._settings) for connector in connectors)
-            self._log.serve([source for source in sources if isinstance(source, LogSource)])
+            known, self._sources = self._sources, {}
+            for connector in connectors:
+                source = known.get(connector) or open_source(connector, self._settings)
+                self._sources[connector] = cast(LogSource, source)
+            self._log.serve(list(self._sources.values()))
             self._served = plan
 
     def _acknowledge(self) -> None:

@@ -9,23 +9,37 @@ from seaway_checkpoint.state import Cache, Passed, Pin, State, Trim, cache_key, 
 
 _GRACE_STEPS = 30
 _QUIET_INTERVALS = 6
+_REST_PER_FLUSH_S, _LONGEST_REST_S = 0.02, 2
 
 
 def tend(
     decision: Decision[State], states: Mapping[str, State], source_id: str, pins: list[Pin], now: float, grace_s: float
 ) -> float:
     """Returns when to look at this source again."""
-    cache, interval_s = found(states, cache_key(source_id), Cache()), min(pin.interval_s for pin in pins)
+    cache = found(states, cache_key(source_id), Cache())
+    if cache.flushes:
+        decision.remember(cache_key(source_id), flush(decision, source_id, cache, now, {}))
+        return now
+    interval_s = min(pin.interval_s for pin in pins)
     if now < cache.triggered_at + interval_s:
         return cache.triggered_at + interval_s
     if now >= cache.triggered_at + _gap_s(cache, pins, interval_s):
-        cache = trigger(decision, source_id, cache, now, {})
+        cache = _trigger(decision, source_id, cache, now, {})
     trimmed = _trim(decision, source_id, cache, pins, now, grace_s)
     (decision.remember if trimmed == cache else decision.store)(cache_key(source_id), trimmed)
     return now + interval_s
 
 
-def trigger(decision: Decision[State], source_id: str, cache: Cache, now: float, flushes: dict[str, int]) -> Cache:
+def flush(decision: Decision[State], source_id: str, cache: Cache, now: float, flushes: dict[str, int]) -> Cache:
+    """Every reader goes through every barrier, so the flushes of many share one."""
+    flushes = cache.flushes | flushes
+    if now < cache.flushes_from:
+        return cache.but(flushes=flushes)
+    rest_s = min(_REST_PER_FLUSH_S * len(flushes), _LONGEST_REST_S)
+    return _trigger(decision, source_id, cache, now, flushes).but(flushes={}, flushes_from=now + rest_s)
+
+
+def _trigger(decision: Decision[State], source_id: str, cache: Cache, now: float, flushes: dict[str, int]) -> Cache:
     # Taken from the clock, so that numbers keep rising across restarts without being stored each time.
     barrier = max(cache.barrier + 1, int(now * 1000))
     decision.send(Topic.CHECKPOINTS, source_id, Trigger(source_id=source_id, barrier=barrier, flushes=flushes))

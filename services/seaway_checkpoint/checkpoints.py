@@ -62,7 +62,7 @@ class Checkpoints(Machine[State]):
             case BarrierRequest():
                 cache = found(states, cache_key(key), Cache())
                 flushes = {message.pipeline: message.flush}
-                decision.remember(cache_key(key), caches.trigger(decision, key, cache, now, flushes))
+                decision.remember(cache_key(key), caches.flush(decision, key, cache, now, flushes))
                 _reschedule(decision, states, message.pipeline, pin)
         if (pin.topic_id, pin.interval_s) != (before.topic_id, before.interval_s) and (pin.topic_id or before.topic_id):
             _reschedule(decision, states, message.pipeline, pin)
@@ -104,7 +104,7 @@ class Checkpoints(Machine[State]):
         readers, due_at = dict(agenda.readers), dict(agenda.due_at)
         for source_id in [source_id for source_id, time in due_at.items() if time <= now]:
             held = [pin for pipeline in readers[source_id] if isinstance(pin := states[pin_key(pipeline)], Pin)]
-            if held:
+            if held or found(states, cache_key(source_id), Cache()).flushes:
                 due_at[source_id] = caches.tend(decision, states, source_id, held, now, self._grace_s)
             else:
                 del readers[source_id], due_at[source_id]

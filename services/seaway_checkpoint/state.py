@@ -48,6 +48,8 @@ class Cache(Message):
     topic_id: str | None = None
     barrier: int = 0
     triggered_at: float = 0
+    flushes: dict[str, int] = {}  # Asked for too soon after the last ones.
+    flushes_from: float = 0
     trimmed: int = 0
     passed: tuple[Passed, ...] = ()
 

@@ -10,6 +10,7 @@ from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
 from seaway.model.base import Message
 from seaway.model.messages import BarrierRequest, KeyedCommand, PipelineReport, SourceReport, TablesFound, Unplaced
+from seaway.model.progress import Phase
 from seaway.model.public import CommandType, Event, EventType, JobState
 from seaway.settings import Settings
 from seaway_coordinator import commands, errands, lifecycle
@@ -19,6 +20,7 @@ from seaway_coordinator.state import Job, JobRecord, Pipeline, Stage
 REMEMBERED_REPLIES = 256
 _ASK_AGAIN_AFTER_S, _SLOWEST_AFTER_REPEATS = 5, 3
 _AWAITING_AN_ANSWER = (Stage.LOOKUP, Stage.CHECK, Stage.JOIN, Stage.STOP, Stage.RELEASE, Stage.LEAVE)
+_LONG_LOAD_S = 5
 _log = logging.getLogger(__name__)
 
 
@@ -55,7 +57,7 @@ class Jobs(Machine[JobRecord]):
             if now <= known[1]:
                 continue
             if record.job and _is_active(record.job):
-                _request_barriers(decision, record.job)
+                _request_barriers(decision, record.job, now)
                 pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
                 if any(map(operator.is_not, pipelines, record.job.pipelines)):
                     decision.remember(name, record.but(job=record.job.but(pipelines=pipelines)))
@@ -110,7 +112,7 @@ class Jobs(Machine[JobRecord]):
             if not is_flooded:  # A flood must not grow the state either.
                 _change(decision, name, record, job, now, durable=True)
             if job and command.type is CommandType.FLUSH:
-                _request_barriers(decision, job)
+                _request_barriers(decision, job, 0)
         decision.send(Topic.EVENTS, name, reply, as_json=keyed.reply_in_json)
 
     def _carry_out(self, job: Job | None, keyed: KeyedCommand, version: int, now: float) -> Job:
@@ -216,9 +218,10 @@ def _awaits_flush(job: Job, pipeline: Pipeline) -> bool:
     return is_ready and pipeline.plan.source_id is not None and pipeline.flushed < job.flush
 
 
-def _request_barriers(decision: Decision[JobRecord], job: Job) -> None:
-    """Repeated until it has worked: a barrier counts only if it passes a pipeline whose tables are live."""
+def _request_barriers(decision: Decision[JobRecord], job: Job, now: float) -> None:
+    """Repeated until it has worked, since a pipeline may start after the barrier. But not all through a long load."""
     for pipeline in job.pipelines:
-        if _awaits_flush(job, pipeline):
+        is_loading = any(table.state in (Phase.WAITING, Phase.COPYING) for table in pipeline.tables)
+        if _awaits_flush(job, pipeline) and not (is_loading and now - pipeline.asked_at > _LONG_LOAD_S):
             request = BarrierRequest(pipeline=pipeline.plan.id, flush=job.flush)
             decision.send(Topic.CHECKPOINT_INBOX, pipeline.plan.checkpoint_key, request)

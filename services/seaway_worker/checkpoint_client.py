@@ -117,8 +117,9 @@ class CheckpointClient:
     def _listen(self) -> None:
         while True:
             entry = self._reader.poll(1)
-            message = codec.decode(entry.value, Trigger, PinGrant, Completion) if entry and entry.value else None
-            if isinstance(message, _Answer):
+            if not (entry and entry.value and self._awaited):
+                continue
+            if isinstance(message := codec.decode(entry.value, Trigger, PinGrant, Completion), _Answer):
                 self._loop.call_soon_threadsafe(self._deliver, message)
 
     def _deliver(self, answer: _Answer) -> None:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import NoReturn
 
 from seaway.bus.topics import cache_topic
-from seaway.cache.reader import CacheReader
 from seaway.connectors.protocols import LogLost, LogSource
 from seaway.errors import NeedsOperator, Transient
 from seaway.jobs.newcomers import bind_what_fits
+from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, Phase
 from seaway.planner.evolution import with_origins
 from seaway.settings import Settings
@@ -19,6 +19,7 @@ from seaway_worker.altering import alter_tables
 from seaway_worker.context import Attempt
 from seaway_worker.scout import Scout
 from seaway_worker.stream import Stream
+from seaway_worker.tasks import cache_of
 
 _BOUNDARY_TIMEOUT_S = 10
 _WITHOUT_PLACE = (Phase.WAITING, Phase.PAUSED, Phase.STALE)
@@ -60,7 +61,7 @@ async def _opened(attempt: Attempt) -> Attempt:
         await worker.checkpoints.pin(plan, journal.writer, topic_id)
         source, is_first = attempt.binding.sources[0], all(entry.generation == 1 for entry in plan.tables)
         from_start = isinstance(source, LogSource) and not source.copies_first and is_first
-        await journal.start_at(await to_thread(_start, worker.settings, plan.source_id, from_start))
+        await journal.start_at(await to_thread(_start, worker.settings, plan, topic_id, from_start))
     assert journal.cursor
     if journal.cursor.topic_id != topic_id:
         raise LogLost(f"The cache {topic} was deleted and created anew, so changes are missing.")
@@ -124,9 +125,9 @@ async def _do_errand(stream: Stream) -> None:
             stream.attempt.reporter.errand_done(status)
 
 
-def _start(settings: Settings, source_id: str, from_start: bool) -> Cursor:
+def _start(settings: Settings, plan: PipelinePlan, topic_id: str, from_start: bool) -> Cursor:
     """The cache's start or end, or the commit of the transaction that is arriving now."""
-    with CacheReader(settings, source_id) as cache:
+    with cache_of(settings, plan, topic_id) as cache:
         if from_start and (first := next(cache.after(-1), None)) and first.frame.previous is None:
             return first.cursor()
         stored, heard = cache.last(), time.monotonic()

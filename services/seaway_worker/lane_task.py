@@ -81,6 +81,6 @@ def _frames(settings: Settings, standing: Standing, batch: list[StoredFrame], un
     frames = [stored for stored in batch if cursor.offset < stored.offset <= until]
     if not frames or frames[0].frame.sequence != cursor.sequence + 1:
         end = frames[0].offset if frames else until + 1
-        with cache_of(settings, standing) as cache:
+        with cache_of(settings, standing.plan, cursor.topic_id) as cache:
             yield from itertools.takewhile(lambda stored: stored.offset < end, cache.after(cursor.offset))
     yield from frames

@@ -12,6 +12,7 @@ from seaway.changes.batch import ChangeBatch
 from seaway.connectors.pool import Pool
 from seaway.connectors.protocols import SiftingWriter
 from seaway.errors import SeawayError, Transient
+from seaway.model.plans import PipelinePlan
 from seaway.settings import Settings
 from seaway.transforms.on_changes import with_marks
 from seaway_worker.advance import advance
@@ -25,16 +26,15 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def cache_of(settings: Settings, standing: Standing) -> AbstractContextManager[CacheReader]:
-    assert standing.plan.source_id
-    connect = functools.partial(CacheReader, settings, standing.plan.source_id)
-    return _cache_readers.borrow(standing.plan.source_id, standing.cursor.topic_id, connect)
+def cache_of(settings: Settings, plan: PipelinePlan, topic_id: str) -> AbstractContextManager[CacheReader]:
+    assert plan.source_id
+    return _cache_readers.borrow(plan.source_id, topic_id, functools.partial(CacheReader, settings, plan.source_id))
 
 
 def catch_up(settings: Settings, standing: Standing) -> Step | SeawayError:
     def from_cache() -> Step:
         binding = bound(standing.plan, standing.epoch, settings)
-        with cache_of(settings, standing) as cache:
+        with cache_of(settings, standing.plan, standing.cursor.topic_id) as cache:
             return advance(standing, binding, cache.after(standing.cursor.offset), _CATCH_UP_PATIENCE_S, alone=True)
 
     return as_result(from_cache)

@@ -21,6 +21,7 @@ class CacheReader:
     def __init__(self, settings: Settings, source_id: str) -> None:
         self._topic = cache_topic(settings, source_id).name
         self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 10, "fetch.max.bytes": 32 << 20})
+        self._is_assigned = False
 
     def after(self, offset: int) -> Iterator[StoredFrame]:
         """Ends at the cache's end."""
@@ -46,7 +47,7 @@ class CacheReader:
 
     def _records(self, offset: int) -> Iterator[tuple[int, bytes | None]]:
         self._consumer.assign([TopicPartition(self._topic, 0, offset)])
-        heard = time.monotonic()
+        self._is_assigned, heard = True, time.monotonic()
         while True:
             message = self._consumer.poll(0.5)
             error = message.error() if message is not None else None
@@ -65,7 +66,9 @@ class CacheReader:
         self.close()
 
     def is_reusable(self) -> bool:
-        self._consumer.unassign()  # Or it would go on fetching.
+        if self._is_assigned:
+            self._consumer.unassign()  # Or it would go on fetching.
+        self._is_assigned = False
         return True
 
     def close(self) -> None:
