@@ -26,7 +26,12 @@ class Readers:
         self, readers: list[Reader], result: Result, problem: Problem | None = None, retained_bytes: int | None = None
     ) -> None:
         for reader in readers:
-            report = SourceReport(
+            told = self._told.get(reader.pipeline)
+            if told and told.revision == reader.revision:
+                is_same = (told.result, told.problem, told.retained_bytes) == (result, problem, retained_bytes)
+                if is_same or told.result is not Result.WORKING:  # An answer is final for its revision.
+                    continue
+            self._told[reader.pipeline] = report = SourceReport(
                 source_id=self.plan.source_id,
                 pipeline=reader.pipeline,
                 revision=reader.revision,
@@ -34,10 +39,7 @@ class Readers:
                 retained_bytes=retained_bytes,
                 problem=problem,
             )
-            # An answer is final for its revision.
-            if self._result(reader) is Result.WORKING and self._told.get(reader.pipeline) != report:
-                self._publisher.send(Topic.COORDINATOR_INBOX, reader.job_name, report)
-                self._told[reader.pipeline] = report
+            self._publisher.send(Topic.COORDINATOR_INBOX, reader.job_name, report)
         for gone in self._told.keys() - {reader.pipeline for reader in self.plan.readers}:
             del self._told[gone]
 

@@ -17,8 +17,8 @@ from seaway_worker.shared_reads import SharedReads
 from seaway_worker.turns import TurnsByKey
 
 _USUAL_SNAPSHOTS = 2
-_WORKING_CONNECTIONS = 2
-_PATIENCE_S = 1
+_WORKING_CONNECTIONS = 3
+_PATIENCE_S = 3
 _EXPECTED_FOR_S = 2
 _GATHER_S = 0.02
 

@@ -155,10 +155,18 @@ def test_barriers_keep_rising_across_a_restart_and_a_flush_does_not_wait_for_the
     assert driver.tick(after_s=0.25).sends == []
     for flush in (7, 8):
         triggers += sent(driver.handle("s", BarrierRequest(pipeline="p", flush=flush)), Trigger)
+    triggers += sent(driver.tick(after_s=0.25), Trigger)
     driver.restart()
     triggers += sent(driver.tick(after_s=1), Trigger)
     assert [trigger.flushes for trigger in triggers] == [{}, {"p": 7}, {"p": 8}, {}]
     assert [trigger.barrier for trigger in triggers] == sorted({trigger.barrier for trigger in triggers})
+
+
+def test_flushes_that_come_together_share_barriers():
+    driver, flushes = service(pin()), {f"p{number}": number for number in range(1, 500)}
+    decisions = [driver.handle("s", BarrierRequest(pipeline=name, flush=flush)) for name, flush in flushes.items()]
+    first, second = (trigger for each in (*decisions, driver.tick(after_s=0.25)) for trigger in sent(each, Trigger))
+    assert first.flushes | second.flushes == flushes
 
 
 def test_a_batch_pipeline_gets_no_barriers():
