@@ -98,7 +98,7 @@ class Pool:
             found = next((idle for idle in reversed(place.idle) if idle.login == login), None)
             if found is None and place.permits:
                 place.permits -= 1
-            elif found or (place.idle and self.lender):
+            elif place.idle:  # Another login's connection makes room.
                 place.idle.remove(found := found or place.idle[0])
                 if found.login == login and found.connection.is_reusable():
                     return found.connection
