@@ -21,7 +21,7 @@ _CROWD_REST_S = 1
 _LONGEST_REST_S = 3
 _CREDIT_S = 1  # Rest that a quiet endpoint has saved up, so that a few lookups in a row do not wait.
 
-_Login = tuple[str, str]  # An endpoint, and credentials.
+_Login = tuple[str, str]  # An endpoint, and an access to it.
 
 
 @dataclass
@@ -39,7 +39,7 @@ class _Entry:
 
 @dataclass
 class _Endpoint:
-    waiting: dict[str, _Round] = field(default_factory=dict)  # By credentials.
+    waiting: dict[str, _Round] = field(default_factory=dict)  # By access.
     is_served: bool = False
     is_invalidated: bool = False
     rests_until: float = 0
@@ -65,7 +65,7 @@ class CatalogCache:
         answer.set_running_or_notify_cancel()
         with self._lock:
             endpoint = self._endpoints.setdefault(source.endpoint, _Endpoint())
-            endpoint.waiting.setdefault(source.credentials, _Round(source)).answers.append(answer)
+            endpoint.waiting.setdefault(_access(source), _Round(source)).answers.append(answer)
             endpoint.is_invalidated |= anew
             if not endpoint.is_served:
                 endpoint.is_served = True
@@ -104,7 +104,7 @@ class CatalogCache:
             return endpoint.waiting.pop(next(iter(endpoint.waiting)))
 
     def _current(self, due: _Round, endpoint: _Endpoint) -> TableIndex:
-        source, login = due.source, (due.source.endpoint, due.source.credentials)
+        source, login = due.source, (due.source.endpoint, _access(due.source))
         with self._lock:
             entry = self._entries.get(login)
         if entry and not self._has_expired(entry) and self._is_unchanged(source, entry, endpoint):
@@ -149,3 +149,8 @@ class CatalogCache:
         with self._lock:
             for name, step in steps.items():
                 self._counts[name] += step
+
+
+def _access(source: CataloguedSource) -> str:
+    """Two versions of a plug-in may describe the same tables differently, and are different modules."""
+    return f"{source.discover.__module__} {source.credentials}"
