@@ -65,14 +65,17 @@ def test_many_checkpoints_leave_small_state_and_few_files_and_a_restart_goes_on(
     folder, state = lab.settings.home / "checkpoints" / job_id, Topic.CHECKPOINT_STATE.of(lab.settings)
     first = wait_for(lambda: newest_manifest(folder)).checkpoint
 
+    def made():
+        return wait_for(lambda: newest_manifest(folder)).checkpoint - first
+
     def is_compacted():
-        made = wait_for(lambda: newest_manifest(folder)).checkpoint - first
         stored = [codec.decode(v, PartitionMark, *Checkpoints.state_types) for v in records(lab.settings, state)]
         kept = [pin for pin in stored if getattr(pin, "head", None) and pin.job_id == job_id]
-        return made >= 12 and len(kept) < made / 3
+        return len(kept) < made() / 3
 
     settled = live(lab.settings, Topic.CHECKPOINT_STATE, job_id)
     with segments_of(lab, segment_ms), inserting(lab, "bins0"):
+        wait_for(lambda: made() >= 12)
         wait_for(is_compacted)  # It also shows that the state holds nothing else, such as metrics.
         busy = live(lab.settings, Topic.CHECKPOINT_STATE, job_id)
         assert (len(busy), busy.keys()) == (TABLES + 1, settled.keys())
