@@ -10,6 +10,7 @@ from pathlib import Path
 import pyspark
 import pytest
 
+from seaway.connectors.jdbc.engine import installed
 from seaway.errors import BadInput, SeawayError
 from seaway.jobs.sealing import seal_job
 from seaway.plugins.cache import plugin_cache
@@ -58,9 +59,14 @@ def test_each_job_gets_the_very_jar_that_it_names(engine, settings, tmp_path):
         read(settings, source | {"jars": f"{tmp_path}/one h2.jar;{tmp_path}/two h2.jar"})
 
 
+@pytest.fixture
+def no_cache_mode(engine, settings, monkeypatch):
+    monkeypatch.setattr(installed(), "_settings", settings.model_copy(update={"classloader_cache_mode": False}))
+
+
+@pytest.mark.usefixtures("no_cache_mode")
 def test_released_jars_leave_the_jvm_and_a_changed_one_is_loaded_anew(engine, settings, tmp_path):
-    settings, gauges = settings.model_copy(update={"classloader_cache_mode": False}), jdbc.jvm_gauges(engine)
-    jar = tmp_path / "h2.jar"
+    jar, gauges = tmp_path / "h2.jar", jdbc.jvm_gauges(engine)
     source = {"plugin_name": "Jdbc", "url": "jdbc:h2:mem:", "query": "SELECT H2VERSION() v", "jars": str(jar)}
 
     def classes():
@@ -82,8 +88,8 @@ def test_released_jars_leave_the_jvm_and_a_changed_one_is_loaded_anew(engine, se
     wait_for(lambda: classes() < first - 200, 20)  # One load of H2 is about 500 classes.
 
 
+@pytest.mark.usefixtures("no_cache_mode")
 def test_a_database_that_outlives_the_release_of_its_driver_stays_within_reach(engine, settings, tmp_path):
-    settings = settings.model_copy(update={"classloader_cache_mode": False})
     write_h2(tmp_path / "h2.jar", settings, 910)
     lasting = H2(None, settings, f"jdbc:h2:{tmp_path}/h2;DB_CLOSE_DELAY=-1", jars=str(tmp_path / "h2.jar"))
     derby = H2(None, settings, f"jdbc:derby:{tmp_path}/d;create=true", driver=DERBY, jars=list(map(str, DERBY_JARS)))
