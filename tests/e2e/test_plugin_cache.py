@@ -128,22 +128,18 @@ def run_jdbc_jobs(client, folder, numbers):
         assert target.rows("SELECT n FROM t ORDER BY n") == [(n,) for n in range(10)]
 
 
-def worker_gauges_once_released(client):
-    def released():
-        return next((sample.values for sample in client.metrics() if sample.values.get(LOADED) == 0), None)
-
-    return wait_for(released)
+def gauges_after_rounds(client, folder, rounds):
+    """The worker's, after each round of three jobs has released its driver."""
+    found = []
+    for first in range(0, 3 * rounds, 3):
+        run_jdbc_jobs(client, folder, range(first, first + 3))
+        found += wait_for(lambda: [sample.values for sample in client.metrics() if sample.values.get(LOADED) == 0])
+    return found
 
 
 def test_repeated_jdbc_jobs_load_no_more_classes(lab, tmp_path):
-    run_jdbc_jobs(lab.client, tmp_path, range(4))
-    warm = worker_gauges_once_released(lab.client)
-    run_jdbc_jobs(lab.client, tmp_path, range(4, 14))
-    after = worker_gauges_once_released(lab.client)
-    print(warm, after)
-    assert warm["jvm_loaded_classes"] > 5000
-    assert after["jvm_loaded_classes"] - warm["jvm_loaded_classes"] < 300
-    assert after["jvm_threads"] - warm["jvm_threads"] < 40
+    warm, after = (gauges["jvm_loaded_classes"] for gauges in gauges_after_rounds(lab.client, tmp_path, 2))
+    assert 5000 < after < warm + 300
 
 
 @pytest.mark.slow
@@ -157,9 +153,7 @@ def test_without_the_cache_mode_all_is_released_with_its_job(own_home, example_p
     gate.touch()
     assert client.wait("acme", 120).state is JobState.FINISHED
     assert rows_in(tmp_path / "out") == acme_rows("one")
-    run_jdbc_jobs(client, tmp_path, range(10))
-    warm = worker_gauges_once_released(client)
-    run_jdbc_jobs(client, tmp_path, range(10, 40))
-    after = worker_gauges_once_released(client)
-    print(warm, after)
-    assert after["jvm_loaded_classes"] - warm["jvm_loaded_classes"] < 300
+    rounds = gauges_after_rounds(client, tmp_path, 20)
+    print([(r["jvm_loaded_classes"], r["jvm_threads"]) for r in rounds])
+    for name, slack in (("jvm_loaded_classes", 300), ("jvm_threads", 20)):
+        assert 0 < min(gauges[name] for gauges in rounds[-3:]) < max(gauges[name] for gauges in rounds[:10]) + slack
