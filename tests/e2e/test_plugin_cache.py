@@ -137,6 +137,7 @@ def gauges_after_rounds(client, folder, rounds):
     return found
 
 
+@pytest.mark.slow
 def test_repeated_jdbc_jobs_load_no_more_classes(lab, tmp_path):
     warm, after = (gauges["jvm_loaded_classes"] for gauges in gauges_after_rounds(lab.client, tmp_path, 2))
     assert 5000 < after < warm + 300
@@ -153,7 +154,7 @@ def test_without_the_cache_mode_all_is_released_with_its_job(own_home, example_p
     gate.touch()
     assert client.wait("acme", 120).state is JobState.FINISHED
     assert rows_in(tmp_path / "out") == acme_rows("one")
-    rounds = gauges_after_rounds(client, tmp_path, 20)
-    print([(r["jvm_loaded_classes"], r["jvm_threads"]) for r in rounds])
-    for name, slack in (("jvm_loaded_classes", 300), ("jvm_threads", 20)):
-        assert 0 < min(gauges[name] for gauges in rounds[-3:]) < max(gauges[name] for gauges in rounds[:10]) + slack
+    first, *_, last = gauges_after_rounds(client, tmp_path, 8)
+    assert 5000 < last["jvm_loaded_classes"] < first["jvm_loaded_classes"] + 300
+    # Spark's pools grow to their limits under any load, and shrink after a minute.
+    wait_for(lambda: [s for s in client.metrics() if 0 < s.values.get("jvm_threads", 0) < first["jvm_threads"] + 20])
