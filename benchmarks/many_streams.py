@@ -62,20 +62,26 @@ def _measure(rig: Rig, title: str, count: int, tables_of_jobs: list[list[str]], 
 
 
 def _write(source: Database, count: int) -> set[str]:
-    """Each change is a transaction. The rows that are measured have negative keys."""
+    """Each change is a transaction, and every other one an update. Those that are measured have a negative weight."""
     names, chance, started = small_tables.names(count), random.Random(6), time.monotonic()
     changed = set()
     for number in range(1, (_WARM_UP_S + _MEASURED_S) * PER_SECOND):
         time.sleep(max(0, started + number / PER_SECOND - time.monotonic()))
-        key, name = -number if number > _WARM_UP_S * PER_SECOND else 10**9 + number, chance.choice(names)
-        source.run(f"INSERT INTO {name} (id, placed, note) VALUES ({key}, clock_timestamp(), md5('{number}'))")
+        name, values = names[table := chance.randrange(count)], f"{_WARM_UP_S * PER_SECOND - number}, clock_timestamp()"
+        if number % 2:
+            key = table * small_tables.ROWS + chance.randint(1, small_tables.ROWS)
+            source.run(f"UPDATE {name} SET (weight, placed) = ({values}) WHERE id = {key}")
+        else:
+            source.run(f"INSERT INTO {name} (id, weight, placed) VALUES ({-number}, {values})")
         changed.add(name)
+    if time.monotonic() - started > 1.05 * (_WARM_UP_S + _MEASURED_S):
+        raise SystemExit("The source did not keep up with the changes.")
     return changed
 
 
 def _lags_ms(target: Database, names: set[str]) -> list[float]:
     lag = "1000 * extract(epoch FROM pg_xact_commit_timestamp(xmin) - placed)::float8"
-    return [ms for name in names for ms in target.run(f"SELECT ARRAY(SELECT {lag} FROM {name} WHERE id < 0)")]
+    return [ms for name in names for ms in target.run(f"SELECT ARRAY(SELECT {lag} FROM {name} WHERE weight < 0)")]
 
 
 def _idle_share(rig: Rig) -> float:

@@ -28,7 +28,7 @@ def usage(rig: Rig) -> Usage:
         with contextlib.suppress(psutil.NoSuchProcess):
             size, cpu_s = process.memory_full_info(), sum(process.cpu_times()[:4])
             each.append(astuple(Usage(size.pss / 1e6, size.rss / 1e6, process.num_threads(), process.num_fds(), cpu_s)))
-    return Usage(*map(sum, zip(*each, strict=True)))  # type: ignore[arg-type]
+    return Usage(*map(sum, zip(*each, strict=True)))
 
 
 def gauge(rig: Rig, name: str) -> float:

@@ -10,7 +10,7 @@ from seaway.process import start_vital_thread
 
 _MAX_TASKS = 100_000
 _REST_S, _REST_AFTER_FAILURE_S = 0.2, 2.0
-_REST_PER_CPU_S = 9  # So that it takes a tenth of a core at most.
+_REST_PER_CPU_S = 49  # So that it takes a fiftieth of a core at most.
 _log = logging.getLogger(__name__)
 
 

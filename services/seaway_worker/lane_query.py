@@ -22,7 +22,7 @@ _OPTIONS = {
     "kafka.default.api.timeout.ms": "10000",
     "kafka.request.timeout.ms": "10000",
     "kafkaConsumer.pollTimeoutMs": "10000",
-    "maxOffsetsPerTrigger": "48",
+    "maxOffsetsPerTrigger": "600",
     # Safe, because each pipeline checks the chain of frames from its own cursor. One source's gap must not stop all.
     "failOnDataLoss": "false",
 }

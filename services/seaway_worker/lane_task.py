@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -18,6 +19,7 @@ from seaway_worker.standing import Standing, Step
 from seaway_worker.tasks import as_result, cache_of
 
 _PATIENCE_S = 5  # A slower pipeline would hold up the others; it goes on in a task of its own.
+_PORTION_BYTES = 6 << 20  # Compressed.
 
 Record = tuple[int, bytes | None]
 
@@ -45,14 +47,28 @@ class Briefing:
 def serve_batch(briefing: Briefing, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     borrow_from(briefing.permits)
     rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
-    for topic, found in itertools.groupby(rows, key=lambda row: row[0]):
-        offer, frames = _survey(topic, [(offset, value) for _, offset, value in found])
+    for topic, records in _portions(rows):
+        offer, frames = _survey(topic, records)
         with briefing.desk.connect() as driver:
             driver.send((briefing.query, offer))
             while standing := driver.recv():
                 until = offer.last_barrier if standing.waits_for_barriers else offer.last_boundary
                 driver.send(as_result(_advance, briefing.settings, standing, frames, until))
     return iter(())
+
+
+def _portions(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[str, list[Record]]]:
+    """A batch of small frames is offered whole, so that the further a lane is behind, the fewer steps it needs."""
+    for topic, found in itertools.groupby(rows, key=lambda row: row[0]):
+        records: list[Record] = []
+        size = 0
+        for _, offset, value in found:
+            records.append((offset, value))
+            if (size := size + len(value or b"")) >= _PORTION_BYTES:
+                yield topic, records
+                records, size = [], 0
+        if records:
+            yield topic, records
 
 
 def _survey(topic: str, records: list[Record]) -> tuple[Offer, list[StoredFrame]]:

@@ -44,7 +44,7 @@ class Lanes:
             "lane_promotions_total": self.moves[LaneKind.OWN],
             "lane_evictions_total": self.moves[LaneKind.EVICTED],
         }
-        return {f"pipelines_{kind}": kinds[kind] for kind in LaneKind} | moves
+        return {**moves, **{f"pipelines_{kind}": kinds[kind] for kind in LaneKind}}
 
     def _evict(self, pipeline: str) -> None:
         if rider := self._riders.get(pipeline):

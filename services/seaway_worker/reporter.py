@@ -18,7 +18,10 @@ from seaway_worker.standing import Step
 
 _INTERVAL_S = 0.5
 _TABLES_PER_S = 300  # A report lists them all.
+_REPORTS_PER_S = 15  # Of all the worker's pipelines together.
 _EVENT_CHARACTERS = 1 << 20
+
+_due: set["Reporter"] = set()
 
 
 class Reporter:
@@ -116,10 +119,13 @@ class Reporter:
         if self._timer:
             self._timer.cancel()
         self._timer = None
+        _due.discard(self)
 
     def _send_soon(self) -> None:
-        interval_s = max(_INTERVAL_S, len(self.plan.tables) / _TABLES_PER_S)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(interval_s, self._send)
+        if self._timer is None:
+            _due.add(self)
+            interval_s = max(_INTERVAL_S, len(self.plan.tables) / _TABLES_PER_S, len(_due) / _REPORTS_PER_S)
+            self._timer = asyncio.get_running_loop().call_later(interval_s, self._send)
 
     def _send(self) -> None:
         self.close()

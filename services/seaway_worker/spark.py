@@ -53,6 +53,7 @@ _TUNING = {
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.execution.arrow.maxBytesPerBatch": "8m",
     "spark.broadcast.blockSize": "128k",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",

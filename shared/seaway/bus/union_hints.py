@@ -11,7 +11,6 @@ from seaway.model.base import Record
 Hinter = Callable[[Any], Any]
 
 
-@functools.cache
 def hinter(annotation: Any) -> Hinter | None:
     """For a dumped value of this type, which it may change. None if there is nothing to name in it."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
@@ -37,7 +36,8 @@ def _of_optional(annotation: Any) -> Hinter | None:
     return lambda value: None if value is None else (branch, inner(value) if inner else value)
 
 
-def _of_record(record: type[Record]) -> Hinter | None:
+@functools.cache
+def _of_record(record: Any) -> Hinter | None:
     fields = {name: found for name, info in record.model_fields.items() if (found := hinter(info.annotation))}
 
     def hint(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Reduces many changes to their net effect, so that a sink can apply them as sets."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,11 @@ def can_fold(changes: ChangeBatch, key: tuple[str, ...]) -> bool:
 
 def fold_keyed(changes: ChangeBatch, key: tuple[str, ...], exact: bool) -> Folded:
     """`exact` says that the target is known to be as the source was before these changes."""
+    if exact and (changes.ops == Op.INSERT).all():
+        return Folded(deleted=_no_rows(changes, key), updated=_no_rows(changes, changes.after), inserted=_all(changes))
     count, moved = len(changes), changes.key_changes(key)
+    if count == 1 and changes.ops[0] == Op.UPDATE and not moved[0]:  # Usual among many quiet tables.
+        return Folded(deleted=_no_rows(changes, key), updated=_all(changes), inserted=_no_rows(changes, changes.after))
     # Each change becomes up to two events: its old key ends, then its new key is written.
     ends = np.flatnonzero((changes.ops == Op.DELETE) | moved)
     writes = np.flatnonzero(changes.ops != Op.DELETE)
@@ -73,7 +78,7 @@ def fold_keyless(changes: ChangeBatch) -> tuple[RowSet, Indices, RowSet]:
     """Returns distinct rows to remove, how many copies of each, and the rows to add."""
     removes, adds = np.flatnonzero(changes.ops != Op.INSERT), np.flatnonzero(changes.ops != Op.DELETE)
     if len(removes) == 0:
-        return RowSet({n: v.slice(0, 0) for n, v in changes.after.items()}, {}), removes, RowSet(changes.after, {})
+        return _no_rows(changes, changes.after), removes, RowSet(changes.after, {})
     images = {n: pa.concat_arrays([take(changes.before[n], removes), take(v, adds)]) for n, v in changes.after.items()}
     codes = row_codes(list(images.values()))
     net = np.zeros(codes.max() + 1, np.int64)
@@ -91,6 +96,14 @@ def row_codes(columns: list[Text]) -> Indices:
     for column in columns[1:]:
         codes = np.unique(codes * len(codes) + distinct_codes(column), return_inverse=True)[1]
     return codes
+
+
+def _all(changes: ChangeBatch) -> RowSet:
+    return RowSet(changes.after, {name: mask for name, mask in changes.unchanged.items() if mask.any()})
+
+
+def _no_rows(changes: ChangeBatch, names: Iterable[str]) -> RowSet:
+    return RowSet({name: changes.after[name].slice(0, 0) for name in names}, {})
 
 
 def _last_per_code(codes: Indices, events: Indices) -> Indices:

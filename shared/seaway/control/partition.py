@@ -19,6 +19,7 @@ from seaway.process import crash
 from seaway.settings import Settings
 
 _MAX_BATCH = 500
+_ONLY_LATEST = frozenset({Topic.STATUS, Topic.ASSIGNMENTS})
 # A transaction costs the broker far more than a message does, so under lasting load each batch waits for more.
 _FLOOD_MESSAGES, _FLOOD_WITHIN_S, _GATHER_S = 60, 12, 0.25
 _log = logging.getLogger(__name__)
@@ -158,5 +159,5 @@ class Partition:
 
 def _without_outdated(sends: list[Send]) -> list[Send]:
     """Of a status or an assignment only the last counts. So a flood costs less for each message, the larger it is."""
-    last = {(send.topic, send.key): send for send in sends if send.topic in (Topic.STATUS, Topic.ASSIGNMENTS)}
+    last = {(send.topic, send.key): send for send in sends if send.topic in _ONLY_LATEST}
     return [send for send in sends if last.get((send.topic, send.key), send) is send]

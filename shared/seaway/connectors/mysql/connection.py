@@ -6,7 +6,6 @@ import re
 import select
 import socket
 import ssl
-import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -15,6 +14,7 @@ import pymysql
 from pymysql.constants import CLIENT, COMMAND, FIELD_TYPE, SERVER_STATUS
 from pymysql.protocol import OKPacketWrapper
 
+from seaway.connectors.deadlines import deadline
 from seaway.connectors.mysql.failures import connection_failure, statement_failure
 from seaway.connectors.mysql.tls import Tls
 from seaway.errors import SeawayError
@@ -162,16 +162,9 @@ class Connection:
         except pymysql.Error as error:
             raise self.failure(*_parts(error)) from None
 
-    @contextlib.contextmanager
-    def deadline(self, seconds: float) -> Iterator[None]:
+    def deadline(self, seconds: float) -> contextlib.AbstractContextManager[None]:
         """Breaks the connection when the time is up. A frozen server cannot enforce a timeout of its own."""
-        timer = threading.Timer(seconds, self.sever)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
+        return deadline(seconds, self.sever)
 
     def sever(self) -> None:
         """Makes a call that is blocked in another thread fail."""

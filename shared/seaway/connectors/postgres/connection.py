@@ -4,13 +4,13 @@ import contextlib
 import os
 import select
 import socket
-import threading
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, Self
 
 import psycopg2
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
+from seaway.connectors.deadlines import deadline
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.failures import CopyPlace, Rejected, connection_failure, statement_failure
 
@@ -106,16 +106,9 @@ class Connection:
         finally:
             self._table = outer
 
-    @contextlib.contextmanager
-    def deadline(self, seconds: float) -> Iterator[None]:
+    def deadline(self, seconds: float) -> contextlib.AbstractContextManager[None]:
         """Breaks the connection when the time is up. A frozen server cannot enforce a timeout of its own."""
-        timer = threading.Timer(seconds, self.sever)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
+        return deadline(seconds, self.sever)
 
     def sever(self) -> None:
         """Makes a call that is blocked in another thread fail."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from seaway.cache.frames import raw_payload
@@ -122,11 +123,13 @@ class Messages:
     def _tuples(self, markers: Indices, present: Mask, columns: list[str], wanted: list[str]) -> _Tuples:
         """Reads the tuple after each present marker. Other rows come out as nulls."""
         at = markers[present] + 3
+        if not len(at):
+            return _Tuples(dict.fromkeys(wanted, pa.nulls(len(present), pa.string())), {}, at)
         values, unchanged = {}, {}
         # Even values of `pieces` below are the gaps between fields, odd ones the fields.
         fields = 2 * np.cumsum(present) - 1
         offsets = np.zeros(2 * len(at) + 1, np.int64)
-        for name in columns if len(at) else wanted:
+        for name in columns:
             kinds = self._bytes[at]
             is_text = kinds == _TEXT
             start = at + np.where(is_text, 5, 1)
