@@ -27,7 +27,7 @@ _BATCH_BYTES = 8 << 20
 # Gives each row an event of its own, as an application does that writes one row at a time.
 _ONE_BY_ONE = f"""CREATE PROCEDURE one_by_one(n INT, last INT) WHILE n <= last DO
     START TRANSACTION; INSERT INTO orders VALUES ({mysql_orders.ROW}); COMMIT; SET n = n + 1; END WHILE"""
-_PARSERS = (int, int, int, Decimal, float, int, datetime.fromisoformat, date.fromisoformat, str, str)
+_PARSERS: list[Any] = [int, int, int, Decimal, float, int, datetime.fromisoformat, date.fromisoformat, str, str]
 
 
 def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
