@@ -28,6 +28,7 @@ _HAND_OVER_S = 10
 _LONGEST_STEP_S = 300
 _DOZE_AFTER_S = 20
 _BUSY_BATCHES, _BUSY_WITHIN_S = 4, 3
+_CROWD = 100  # So many pipelines need the time that frequent batches would take.
 _numbers = itertools.count(1)
 _log = logging.getLogger(__name__)
 
@@ -92,7 +93,8 @@ class Lane:
                     run.is_closed = True
                     for feed in self._feeds.values():
                         feed.abandon()
-                topic_ids, dozes = {t: feed.topic_id for t, feed in self._feeds.items()}, self._is_quiet(run.dozes)
+                topic_ids = {topic: feed.topic_id for topic, feed in self._feeds.items()}
+                dozes = self._is_quiet(run.dozes) or self.members > _CROWD // (1 + run.dozes)
                 if run.is_closed or (run.topic_ids, run.dozes) != (topic_ids, dozes):
                     last, run = run, await self._start(_Run(topic_ids, dozes))
                     retirements.create_task(self._retire(last, run))

@@ -23,7 +23,7 @@ class Throttle:
 
     @property
     def is_on(self) -> bool:
-        return self.limit != ReadLimit()
+        return bool(self.limit.rows_per_s or self.limit.bytes_per_s)
 
     def seconds_for(self, rows: float, size_bytes: float) -> float:
         limit = self.limit

@@ -69,7 +69,7 @@ def assemble(records: Iterable[tuple[int, bytes | None]]) -> Iterator[StoredFram
 
 def follows(earlier: Frame, frame: Frame) -> bool:
     is_next = (frame.log_id, frame.sequence) == (earlier.log_id, earlier.sequence + 1)
-    return is_next and frame.previous is not None and frame.previous.but(memo="") == earlier.position.but(memo="")
+    return is_next and _is_same_place(frame.previous, earlier.position)
 
 
 def chained(cursor: Cursor, frames: Iterable[StoredFrame]) -> Iterator[StoredFrame]:
@@ -79,7 +79,14 @@ def chained(cursor: Cursor, frames: Iterable[StoredFrame]) -> Iterator[StoredFra
         frame = stored.frame
         if frame.log_id != cursor.log_id:
             raise LogLost("The source's log was lost and started anew, so changes are missing.")
-        if frame.sequence != sequence + 1 or not frame.previous or frame.previous.but(memo="") != position:
+        if frame.sequence != sequence + 1 or not _is_same_place(frame.previous, position):
             raise LogLost(f"The cache no longer holds the changes after {position.boundary}.")
-        sequence, position = frame.sequence, frame.position.but(memo="")
+        sequence, position = frame.sequence, frame.position
         yield stored
+
+
+def _is_same_place(one: LogPosition | None, other: LogPosition) -> bool:
+    """Whatever their memos."""
+    if one is None or one.boundary != other.boundary:
+        return False
+    return one.ordinal == other.ordinal and one.open_transaction == other.open_transaction
