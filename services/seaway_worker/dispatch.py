@@ -31,6 +31,7 @@ class Dispatch:
         plan = attempt.binding.plan
         self._copy = Copy(Sender[PipelinePlan](attempt.worker.post).wrap(plan, len(plan.tables)), epoch, tokens, start)
         self._is_small = False
+        self._orders: list[Order] = []
 
     async def plan(self, pieces: list[Piece]) -> tuple[deque[list[Order]], int]:
         """Returns the bundles, and how many to copy at once."""
@@ -44,6 +45,7 @@ class Dispatch:
         self._is_small = size_bytes <= _SMALL_BYTES and len(pieces) <= _BUNDLE_SPLITS and not alone
         if not self._is_small:
             await self._attempt.make_way()
+        self._orders = orders
         await self._reads.post(plan.id, orders)
         return deque([*_bundles(orders, min(_BUNDLE_BYTES, max(size_bytes // width, 1 << 20))), *alone]), width
 
@@ -61,6 +63,12 @@ class Dispatch:
         self._worker.counts.update(splits_read_total=len(copied), splits_delivered_total=sum(map(len, copied)))
         own = [(reading[0].piece, found[0]) for reading, found in zip(readings, copied, strict=False)]
         return own + [(order.piece, await order.outcome) for order in theirs]
+
+    async def come_to_rest(self) -> None:
+        """No other pipeline may still be writing for this one when its next attempt begins."""
+        for order in self._orders:
+            order.is_taken = True
+        await asyncio.gather(*(order.outcome for order in self._orders if order.is_lent))
 
     async def _run(self, readings: list[list[Order]]) -> list[list[Copied]]:
         worker, plan = self._worker, self._binding.plan

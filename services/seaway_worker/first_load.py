@@ -90,6 +90,7 @@ class _FirstLoad:
             for _ in range(min(width, len(bundles))):
                 wave.create_task(self._copy_bundles(bundles))
         if self._error:
+            await self._dispatch.come_to_rest()
             raise self._error
 
     async def _copy_bundles(self, bundles: deque[list[Order]]) -> None:

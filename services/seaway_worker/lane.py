@@ -141,7 +141,7 @@ class Lane:
                 if (seat := seats.popleft()).outcome.done():
                     continue
                 task.send(seat.boarding())
-                if not task.poll(_HELD_UP_AFTER_S):
+                while not task.poll(_HELD_UP_AFTER_S):
                     self._loop.call_soon_threadsafe(self._go_round, number, seat, list(seats))
                     seats.clear()
                 self._loop.call_soon_threadsafe(seat.end, task.recv())
@@ -156,11 +156,12 @@ class Lane:
         """It keeps the query that it has blocked, until its step ends. The others get a new one."""
         for seat in others:
             seat.send_ahead()
-        if self.members > 1:
-            self._evict(obstacle.wishes.pipeline)
-            if run := self._runs.get(number):
-                run.is_closed = True
-                self._changed.set()
+        run, is_forsaken = self._runs.get(number), obstacle.outcome.done()
+        if run and not run.is_closed and (self.members > 1 or is_forsaken):
+            run.is_closed = True
+            self._changed.set()
+            if not is_forsaken:
+                self._evict(obstacle.wishes.pipeline)
 
     async def _board(self, number: int, offer: Offer) -> list[Seat]:
         run, feed = self._runs.get(number), self._feeds.get(offer.topic)

@@ -19,6 +19,7 @@ class Order:
     piece: Piece
     key: Hashable = None  # Equal for the same rows. None if it must be read alone.
     is_taken: bool = False
+    is_lent: bool = False  # Another pipeline has taken it.
     outcome: asyncio.Future[Copied] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
 
 
@@ -48,11 +49,11 @@ class SharedReads:
             await asyncio.wait(others, timeout=_PLANNING_PATIENCE_S)
 
     def take(self, order: Order) -> list[Order]:
-        """The order, followed by all that wait for the same rows. The caller owes each its outcome."""
+        """The order, followed by all that wait for the same rows. The caller owes those their outcome."""
         alike = [other for other in self._orders.pop(order.key, {}).values() if other is not order]
         taken = [order, *(other for other in alike if not other.is_taken)]
         for each in taken:
-            each.is_taken = True
+            each.is_taken, each.is_lent = True, each is not order
         return taken
 
     def _has_planned(self, pipeline: str) -> Collection[str]:

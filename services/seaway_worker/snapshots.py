@@ -19,7 +19,7 @@ from seaway_worker.turns import TurnsByKey
 _USUAL_SNAPSHOTS = 2
 _WORKING_CONNECTIONS = 3
 _PATIENCE_S = 3
-_EXPECTED_FOR_S = 2
+_EXPECTED_FOR_S, _SMALL_LOAD_WAITS_S = 2, 0.2
 _GATHER_S = 0.02
 
 
@@ -60,7 +60,9 @@ class Snapshots:
         self._keepers: set[asyncio.Task[None]] = set()
 
     def expect(self, plan: PipelinePlan) -> None:
-        """It is about to start, so others that read its tables may wait a moment for it."""
+        """A batch is about to start, so others that read its tables may wait a moment for it."""
+        if plan.source_id:
+            return
         now, tables = time.monotonic(), {entry.table.id for entry in plan.tables}
         self._expected.pop(plan.id, None)
         self._expected[plan.id] = now + _EXPECTED_FOR_S, plan.endpoint, tables
@@ -97,7 +99,8 @@ class Snapshots:
             if (endpoint := capped_endpoint_of(source)) and len(plan.sources) == 1:
                 for kind in (self._long_turns, self._turns) if key[1] else (self._turns,):
                     await turns.enter_async_context(kind.take(endpoint, plan.id))
-            while shares and self._expects_others(group, plan.endpoint):
+            gather_until = time.monotonic() + (_EXPECTED_FOR_S if key[1] else _SMALL_LOAD_WAITS_S)
+            while shares and time.monotonic() < gather_until and self._expects_others(group, plan.endpoint):
                 await asyncio.sleep(_GATHER_S)
             self._close(key, group)
             if not group.members:

@@ -120,7 +120,7 @@ class Waves:
                 while not self._queue:
                     self._arrival.clear()
                     await self._arrival.wait()
-        if not self._queue or time.monotonic() - wave.since > _LIFETIME_S:
+        if not self._queue or number not in self._waves or time.monotonic() - wave.since > _LIFETIME_S:
             self._waves.pop(number, None)
             self._staff()
             return None

@@ -89,14 +89,16 @@ def test_jobs_that_hang_wait_for_a_lock_or_have_a_dead_database_hold_up_no_other
 
 
 def test_jobs_that_begin_together_read_their_table_once(lab):
-    lab.source.run(BINS, "INSERT INTO bins SELECT n, md5(n::text) FROM generate_series(3, 5000) n")
+    lab.source.run(BINS, "INSERT INTO bins SELECT n, n FROM generate_series(3, 120000) n; ANALYZE bins")
     targets = {f"copy{number}": Database(lab.target.server) for number in range(3)}
     reads, deliveries = lab.gauge("splits_read_total"), lab.gauge("splits_delivered_total")
     with lab.frozen("worker"):
-        lab.client.submit_all({name: lab.job(t.url, follow=False, split_rows=1000) for name, t in targets.items()})
+        lab.client.submit_all({name: lab.job(t.url, follow=False, split_rows=25_000) for name, t in targets.items()})
         wait_for(lambda: all(status.tables for status in lab.client.jobs()))
     lab.await_jobs(targets, JobState.FINISHED)
     for target in targets.values():
         assert target.contents("bins") == lab.source.contents("bins")
-    wait_for(lambda: lab.gauge("splits_delivered_total") - deliveries == 15)
-    assert lab.gauge("splits_read_total") - reads == 5
+    wait_for(lambda: lab.gauge("splits_read_total") - reads >= 4)
+    wait_for(
+        lambda: lab.gauge("splits_delivered_total") - deliveries == 3 * (lab.gauge("splits_read_total") - reads), 5
+    )
