@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks import small_tables
 from benchmarks.figures import Figure
 from benchmarks.rig import Database, Rig, new_database, wait_until
-from benchmarks.sampling import counting_connections, sampling, usage
+from benchmarks.sampling import counting_connections, cpu_seconds, sampling, usage
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.jobs.from_urls import sync_job
 
@@ -86,6 +86,6 @@ def _lags_ms(target: Database, names: set[str]) -> list[float]:
 
 def _idle_share(rig: Rig) -> float:
     time.sleep(_SETTLING_S)
-    before = usage(rig).cpu_s
+    before = cpu_seconds(rig)
     time.sleep(_IDLE_S)
-    return (usage(rig).cpu_s - before) / _IDLE_S
+    return sum(taken - before.get(pid, 0) for pid, taken in cpu_seconds(rig).items()) / _IDLE_S

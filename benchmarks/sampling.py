@@ -19,16 +19,29 @@ class Usage:
     rss_mb: float
     threads: int
     files: int
-    cpu_s: float
 
 
 def usage(rig: Rig) -> Usage:
-    supervisor, each = psutil.Process(rig.cluster.pids()["supervisor"]), []
-    for process in (supervisor, *supervisor.children(recursive=True)):
+    each = []
+    for process in _processes(rig):
         with contextlib.suppress(psutil.NoSuchProcess):
-            size, cpu_s = process.memory_full_info(), sum(process.cpu_times()[:4])
-            each.append(astuple(Usage(size.pss / 1e6, size.rss / 1e6, process.num_threads(), process.num_fds(), cpu_s)))
+            size = process.memory_full_info()
+            each.append(astuple(Usage(size.pss / 1e6, size.rss / 1e6, process.num_threads(), process.num_fds())))
     return Usage(*map(sum, zip(*each, strict=True)))
+
+
+def cpu_seconds(rig: Rig) -> dict[int, float]:
+    """By process."""
+    taken = {}
+    for process in _processes(rig):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            taken[process.pid] = sum(process.cpu_times()[:2])
+    return taken
+
+
+def _processes(rig: Rig) -> list[psutil.Process]:
+    supervisor = psutil.Process(rig.cluster.pids()["supervisor"])
+    return [supervisor, *supervisor.children(recursive=True)]
 
 
 def gauge(rig: Rig, name: str) -> float:

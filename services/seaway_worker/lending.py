@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import threading
+import time
 from collections import Counter, defaultdict
 from multiprocessing.connection import Connection
 
@@ -11,6 +12,7 @@ from seaway.model.messages import FEWEST_CONNECTIONS
 from seaway_worker.desk import DeskAddress, open_desk
 
 _ASK, _GIVE_BACK, _GRANT, _RECALL = range(4)
+_HANG_UP_S = 0.3  # For servers to notice that a process has ended.
 
 
 class Permits:
@@ -44,6 +46,7 @@ class Permits:
                         self._held[endpoint] -= Counter([line])
                         self._settle(endpoint)
         finally:
+            time.sleep(_HANG_UP_S)
             with self._lock:
                 for endpoint in list(self._held):
                     self._held[endpoint].pop(line, None)
