@@ -1,5 +1,7 @@
 """Keeps pipelines bound in a task's process, with what their connectors have learnt about their tables."""
 
+import threading
+
 from seaway.model.plans import PipelinePlan
 from seaway.planner.binding import Binding, bind
 from seaway.settings import Settings
@@ -11,10 +13,16 @@ _Kept = dict[str, tuple[tuple[int, int, str], Binding]]
 _streams: _Kept = {}
 _batches: _Kept = {}
 _leases = Leases()
+_lock = threading.Lock()
 
 
 def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
     """Every change of a plan comes with a new epoch, edition or nonce."""
+    with _lock:
+        return _bound(plan, epoch, settings)
+
+
+def _bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
     for ended in _leases.renew(plan, settings):
         _streams.pop(ended, None)
         _batches.pop(ended, None)

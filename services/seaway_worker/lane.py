@@ -17,7 +17,7 @@ from seaway.model.progress import Cursor
 from seaway.settings import Settings
 from seaway_worker.desk import open_desk
 from seaway_worker.lane_query import LaneQuery
-from seaway_worker.lane_task import Briefing, Offer
+from seaway_worker.lane_task import STEPS_AT_ONCE, Briefing, Offer
 from seaway_worker.seating import Feed, Outcome, Seat
 from seaway_worker.spark import Spark
 
@@ -135,33 +135,36 @@ class Lane:
     def _serve(self, task: Connection) -> None:
         number, offer = task.recv()
         seats = deque(asyncio.run_coroutine_threadsafe(self._board(number, offer), self._loop).result())
-        seat = None
+        riding: dict[int, tuple[Seat, float]] = {}  # The oldest first.
         try:
-            while seats:
-                if (seat := seats.popleft()).outcome.done():
-                    continue
-                task.send(seat.boarding())
-                while not task.poll(_HELD_UP_AFTER_S):
-                    self._loop.call_soon_threadsafe(self._go_round, number, seat, list(seats))
+            while seats or riding:
+                while seats and len(riding) < STEPS_AT_ONCE:
+                    if not (seat := seats.popleft()).outcome.done():
+                        riding[id(seat)] = seat, time.monotonic()
+                        task.send((id(seat), seat.boarding()))
+                if riding and task.poll(_HELD_UP_AFTER_S / 4):
+                    ticket, outcome = task.recv()
+                    self._loop.call_soon_threadsafe(riding.pop(ticket)[0].end, outcome)
+                if late := [seat for seat, since in riding.values() if time.monotonic() - since > _HELD_UP_AFTER_S]:
+                    self._loop.call_soon_threadsafe(self._go_round, number, late, list(seats))
                     seats.clear()
-                self._loop.call_soon_threadsafe(seat.end, task.recv())
-            seat = None
             task.send(None)
         finally:
-            if seat:  # It may or may not have committed; the sink knows.
-                self._loop.call_soon_threadsafe(self._go_round, number, seat, list(seats))
-                self._loop.call_soon_threadsafe(seat.end, Transient("A Spark task was lost."))
+            if lost := [seat for seat, _ in riding.values()]:  # They may or may not have committed; their sinks know.
+                self._loop.call_soon_threadsafe(self._go_round, number, lost, list(seats))
+                for seat in lost:
+                    self._loop.call_soon_threadsafe(seat.end, Transient("A Spark task was lost."))
 
-    def _go_round(self, number: int, obstacle: Seat, others: list[Seat]) -> None:
-        """It keeps the query that it has blocked, until its step ends. The others get a new one."""
+    def _go_round(self, number: int, obstacles: list[Seat], others: list[Seat]) -> None:
+        """They keep the query that they have blocked, until their steps end. The others get a new one."""
         for seat in others:
             seat.send_ahead()
-        run, is_forsaken = self._runs.get(number), obstacle.outcome.done()
-        if run and not run.is_closed and (self.members > 1 or is_forsaken):
+        run, awaited = self._runs.get(number), [seat for seat in obstacles if not seat.outcome.done()]
+        if run and not run.is_closed and (self.members > 1 or not awaited):
             run.is_closed = True
             self._changed.set()
-            if not is_forsaken:
-                self._evict(obstacle.wishes.pipeline)
+            for seat in awaited:
+                self._evict(seat.wishes.pipeline)
 
     async def _board(self, number: int, offer: Offer) -> list[Seat]:
         run, feed = self._runs.get(number), self._feeds.get(offer.topic)

@@ -1,14 +1,18 @@
 """A lane's task: it hands one cache's frames in a micro-batch to every pipeline that is waiting for them."""
 
 import itertools
+import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from typing import Any
 
 import pyarrow as pa
 
 from seaway.cache.frames import StoredFrame, assemble, read_record
 from seaway.errors import NeedsOperator
+from seaway.process import crash
 from seaway.settings import Settings
 from seaway_worker.advance import advance
 from seaway_worker.bindings import bound
@@ -20,6 +24,8 @@ from seaway_worker.tasks import as_result, cache_of
 
 _PATIENCE_S = 5  # A slower pipeline would hold up the others; it goes on in a task of its own.
 _PORTION_BYTES = 6 << 20  # Compressed.
+STEPS_AT_ONCE = 3
+_threads = ThreadPoolExecutor(STEPS_AT_ONCE, "step")
 
 Record = tuple[int, bytes | None]
 
@@ -51,10 +57,25 @@ def serve_batch(briefing: Briefing, batches: Iterable[pa.RecordBatch]) -> Iterat
         offer, frames = _survey(topic, records)
         with briefing.desk.connect() as driver:
             driver.send((briefing.query, offer))
-            while standing := driver.recv():
-                until = offer.last_barrier if standing.waits_for_barriers else offer.last_boundary
-                driver.send(as_result(_advance, briefing.settings, standing, frames, until))
+            _take_along(briefing.settings, driver, offer, frames)
     return iter(())
+
+
+def _take_along(settings: Settings, driver: Connection, offer: Offer, frames: list[StoredFrame]) -> None:
+    """The driver sends a few pipelines at a time, so that one decodes while another waits for its target."""
+    sending = threading.Lock()
+
+    def step(number: int, standing: Standing) -> None:
+        until = offer.last_barrier if standing.waits_for_barriers else offer.last_boundary
+        try:
+            outcome = as_result(_advance, settings, standing, frames, until)
+            with sending:
+                driver.send((number, outcome))
+        except BaseException:  # Unanswered, the driver would wait for ever.
+            crash()
+
+    while work := driver.recv():
+        _threads.submit(step, *work)
 
 
 def _portions(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[str, list[Record]]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seaway.cache.frames import raw_payload
-from seaway.changes.arrays import Indices, Mask, Text, arrow_mask, take, text_between
+from seaway.changes.arrays import Indices, Mask, Text, arrow_mask, take, text_between, text_of
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.connectors.postgres import packer
 from seaway.errors import TableFault
@@ -18,6 +18,7 @@ from seaway.model.tables import TableSchema
 _NEW_ROW, _TEXT, _NULL, _UNCHANGED = b"Ntnu"
 _OPS = np.zeros(256, np.uint8)
 _OPS[[packer.INSERT, packer.UPDATE, packer.DELETE, packer.TRUNCATE]] = list(Op)
+_FEW_ROWS = 16
 _PADDING = bytes(8)  # Lets a length be read at any column, before knowing whether it has one.
 
 
@@ -125,6 +126,8 @@ class Messages:
         at = markers[present] + 3
         if not len(at):
             return _Tuples(dict.fromkeys(wanted, pa.nulls(len(present), pa.string())), {}, at)
+        if len(present) <= _FEW_ROWS:
+            return self._few_tuples(at.tolist(), present, columns, wanted)
         values, unchanged = {}, {}
         # Even values of `pieces` below are the gaps between fields, odd ones the fields.
         fields = 2 * np.cumsum(present) - 1
@@ -136,13 +139,39 @@ class Messages:
             at = start + np.where(is_text, self._u32[at + 1], 0)
             is_unchanged = kinds == _UNCHANGED
             if not (is_text | is_unchanged | (kinds == _NULL)).all():
-                raise TableFault(f"The log holds a value of {name} in an unknown form.", "Upgrade Seaway.")
+                raise _unknown_form(name)
             if name in wanted:
                 offsets[1::2], offsets[2::2] = start, at
                 values[name] = take(text_between(self._data, offsets), fields, _spread(is_text, present))
                 if is_unchanged.any():
                     unchanged[name] = _spread(is_unchanged, present)
         return _Tuples(values, unchanged, at)
+
+    def _few_tuples(self, at: list[int], present: Mask, columns: list[str], wanted: list[str]) -> _Tuples:
+        """The same by a loop. With many quiet tables, numpy's cost for each call would be most of a step."""
+        data, rows = self._data, np.flatnonzero(present).tolist()
+        values: dict[str, Text] = {}
+        unchanged: dict[str, Mask] = {}
+        for name in columns:
+            cells: list[bytes | None] = [None] * len(present)
+            for place, row in enumerate(rows):
+                kind, start = data[at[place]], at[place] + 5
+                if kind == _TEXT:
+                    at[place] = start + int.from_bytes(data[start - 4 : start])
+                    cells[row] = data[start : at[place]]
+                    continue
+                if kind not in (_NULL, _UNCHANGED):
+                    raise _unknown_form(name)
+                at[place] += 1
+                if kind == _UNCHANGED and name in wanted:
+                    unchanged.setdefault(name, np.zeros(len(present), bool))[row] = True
+            if name in wanted:
+                values[name] = text_of(cells)
+        return _Tuples(values, unchanged, np.array(at))
+
+
+def _unknown_form(column: str) -> TableFault:
+    return TableFault(f"The log holds a value of {column} in an unknown form.", "Upgrade Seaway.")
 
 
 def _spread(mask: Mask, present: Mask) -> Mask:

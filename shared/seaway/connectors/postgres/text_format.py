@@ -22,6 +22,11 @@ def copy_text(columns: Sequence[Text]) -> bytes:
 
 def array_literal(column: Text) -> bytes:
     """A quoted SQL literal for a `text[]`."""
+    if len(column) == 1 and column.null_count == 0:  # Usual among many quiet tables, and far quicker.
+        value = text_bytes(column)
+        for old, new in _ARRAY_ESCAPES.items():
+            value = value.replace(old.encode(), new.encode())
+        return b"'{\"" + value + b"\"}'"
     quoted = pc.binary_join_element_wise(_QUOTE, _escaped(column, _ARRAY_ESCAPES), _QUOTE_AND_COMMA, _NOTHING)
     return b"'{" + text_bytes(pc.coalesce(quoted, _NULL_IN_ARRAY))[:-1] + b"}'"
 
