@@ -10,19 +10,17 @@ from contextlib import AbstractAsyncContextManager
 from seaway.connectors.pool import Crowded
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
 from seaway.jobs.newcomers import bind_what_fits
-from seaway.jobs.preflight import check_pipeline
 from seaway.model.base import Problem
 from seaway.model.messages import Result
 from seaway.model.plans import Action, PipelinePlan
 from seaway.model.progress import Phase
 from seaway.model.public import EventType
 from seaway.planner.binding import bind
-from seaway.settings import Settings
 from seaway_worker.context import Attempt, Worker
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
 from seaway_worker.journal import TargetJournal, journals_for
-from seaway_worker.lookup import look_up
+from seaway_worker.preflight import check, look_up
 from seaway_worker.reporter import Reporter
 
 _FIRST_PAUSE_S = 0.2
@@ -40,7 +38,7 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Re
         if plan.action is Action.CHECK:
             worker.snapshots.expect(plan)
             async with _turn_to_start(worker, plan):
-                reporter.say(EventType.NOTE, await to_thread(_check, plan, worker.settings))
+                reporter.say(EventType.NOTE, await check(worker, plan))
             worker.snapshots.expect(plan)
         elif plan.action is Action.RUN:
             await _run(worker, plan, epoch, reporter)
@@ -70,12 +68,6 @@ def _turn_to_start(worker: Worker, plan: PipelinePlan) -> AbstractAsyncContextMa
     """In a flood, what has begun is finished first. A database that hangs holds up only its own jobs."""
     rank = _PRECEDENCE.index(plan.action) if plan.action in _PRECEDENCE else -1
     return worker.starts.take((plan.endpoint, plan.capped_endpoints), plan.id, rank)
-
-
-def _check(plan: PipelinePlan, settings: Settings) -> tuple[str, ...]:
-    binding = bind(plan, settings)
-    check_pipeline(binding)
-    return binding.notes
 
 
 async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporter) -> None:

@@ -14,7 +14,7 @@ from seaway.model.plans import TablePlan
 from seaway.model.progress import Phase, TableState
 from seaway.model.public import EventType
 from seaway.model.tables import TableSchema
-from seaway_worker.lookup import discover
+from seaway_worker.preflight import discover
 from seaway_worker.stream import Stream
 
 _TRY_AGAIN_AFTER_S = 2

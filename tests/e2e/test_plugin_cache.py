@@ -123,10 +123,12 @@ def test_a_plug_in_that_hangs_or_crashes_in_a_task_takes_no_other_job_along(lab,
     crashing["env"]["job.retry.interval.seconds"] = 0
     lab.client.submit(acme_job(wheel, tmp_path / "late", gate=str(tmp_path / "gate")), "hangs")
     lab.client.submit(crashing, "crashes")
+    lab.client.submit(acme_job(wheel, tmp_path / "never", gate="crash"), "crashes in its lookup")
     lab.submit_each(tables, follow=False, env={"job.retry.times": 0})
     lab.await_jobs(tables, JobState.FINISHED)
     assert lab.target.contents(*tables) == lab.source.contents(*tables)
     assert "Spark task" in lab.failure("crashes")
+    assert "plug-in Acme has ended" in lab.failure("crashes in its lookup")
     (tmp_path / "gate").touch()
     lab.settle("hangs")
     assert rows_in(tmp_path / "late") == acme_rows("one")

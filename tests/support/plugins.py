@@ -30,6 +30,8 @@ class AcmeSource(PlainSource):
         {at_construction}
 
     def tables(self):
+        if self.options.gate == "crash":
+            importlib.import_module("os")._exit(9)
         return [table_from_arrow("editions", pa.schema([(acme.eager.EDITION, pa.string())]))]
 
     def read(self, table, split):

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def with_vetted_plugins(graph: Graph, settings: Settings, plan: Callable[[Graph], T]) -> T:
     """`plan` gets the graph with each plug-in pinned, and may open them."""
-    if not _foreign(graph):
+    if not foreign_plugins(graph):
         return plan(graph)
     from seaway.plugins.patience import without_stalling
 
@@ -23,7 +23,7 @@ def with_vetted_plugins(graph: Graph, settings: Settings, plan: Callable[[Graph]
 
     sources = tuple(pinned("source", connector, settings) for connector in graph.sources)
     graph = Graph(sources, pin("transform", graph.transforms), pin("sink", graph.sinks))
-    foreign = _foreign(graph)
+    foreign = foreign_plugins(graph)
 
     def vet_and_plan() -> T:
         with plugin_cache.holding():
@@ -36,7 +36,7 @@ def with_vetted_plugins(graph: Graph, settings: Settings, plan: Callable[[Graph]
     return without_stalling(key, f"The plug-in {names}", vet_and_plan) if foreign else plan(graph)
 
 
-def _foreign(graph: Graph) -> list[tuple[Role, Connector]]:
+def foreign_plugins(graph: Graph) -> list[tuple[Role, Connector]]:
     blocks: list[tuple[Role, Connector]] = [("source", connector) for connector in graph.sources]
     blocks += [("transform", node.connector) for node in graph.transforms]
     blocks += [("sink", node.connector) for node in graph.sinks]

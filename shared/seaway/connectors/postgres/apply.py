@@ -39,7 +39,7 @@ class TableApplier:
         self._pinned = any(target.columns[n].is_always_identity for n in self._columns if n not in table.key)
 
     def apply(self, changes: ChangeBatch) -> None:
-        """They are text, under the target's names."""
+        """First thing inside `all_or_nothing`. They are text, under the target's names."""
         if len(truncates := np.flatnonzero(changes.ops == Op.TRUNCATE)):
             empty(self._connection, self._target)
             changes = changes.rows(np.arange(truncates[-1] + 1, len(changes)))
@@ -50,12 +50,14 @@ class TableApplier:
             return
         only_adds = self._exact and not (changes.ops != Op.INSERT).any()
         if can_fold(changes, self._table.key) and (only_adds or not self._pinned):
+            savepoint = "sets" if len(truncates) else "attempt"
             try:
-                self._connection.run("SAVEPOINT sets")
+                if len(truncates):
+                    self._connection.run("SAVEPOINT sets")
                 self._apply_sets(changes)
                 return
             except ConstraintViolation:
-                self._connection.run("ROLLBACK TO sets")
+                self._connection.run(f"ROLLBACK TO {savepoint}")
         self._apply_in_order(changes)
 
     def _apply_sets(self, changes: ChangeBatch) -> None:

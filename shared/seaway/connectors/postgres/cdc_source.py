@@ -87,7 +87,7 @@ class PostgresCdcSource(TableReader):
             has_slot = source_checks.check_followable(connection, self._server, tables, slot_name(source_id or ""))
             if not has_slot:  # Otherwise our own capture may be using the last log sender.
                 connection.close()  # The next takes its place under the cap.
-                ReplicationStream(self._server).close()
+                ReplicationStream(self._server).hang_up()
         return marks
 
     def open_log(self, source_id: str) -> Log:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import select
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, BinaryIO, Self
 
 import psycopg2
@@ -36,8 +36,18 @@ _ROLE_SETTINGS = {
 }
 AS_ORIGIN = """SELECT set_config('session_replication_role', 'origin', true)
     WHERE current_setting('session_replication_role') = 'replica';"""
+_REPLICATION_ROLE = "SHOW session_replication_role"
 _COPY_BLOCK_BYTES = 1 << 20
 _HANG_UP_S = 0.2
+
+
+def hang_up(descriptor: int, close: Callable[[], None]) -> None:
+    """Waits a moment for the server to close its end, since until then the connection counts against its limits."""
+    with contextlib.suppress(OSError), socket.socket(fileno=os.dup(descriptor)) as twin:
+        close()
+        twin.settimeout(_HANG_UP_S)
+        while twin.recv(4096):
+            pass
 
 
 class Connection:
@@ -56,7 +66,7 @@ class Connection:
         self.version: int = self._raw.server_version
         self.database = parameters["dbname"]
         self.is_utf8 = self._raw.info.parameter_status("server_encoding") == "UTF8"
-        self.run(SESSION_SETTINGS + _ROLE_SETTINGS[role])
+        self.is_replica = self.value(SESSION_SETTINGS + _ROLE_SETTINGS[role] + _REPLICATION_ROLE) == "replica"
 
     def run(self, statements: str | bytes) -> int:
         """Returns how many rows the last statement touched."""
@@ -68,6 +78,7 @@ class Connection:
         """Inside a transaction. Triggers fire, and what the statements set does not outlast them."""
         self.run(AS_ORIGIN + statements)
         self._prepared.clear()
+        self.is_replica = False
         self.run(f"DEALLOCATE ALL; RESET search_path; RESET ROLE; {SESSION_SETTINGS}")
 
     def rows(self, statements: str | bytes) -> list[Any]:
@@ -124,15 +135,10 @@ class Connection:
         return not poller.poll(0)
 
     def close(self) -> None:
-        """Waits a moment for the server to hang up, since until then the connection counts against its limits."""
-        if not self.is_reusable():
+        if self.is_reusable():
+            hang_up(self._raw.fileno(), self._raw.close)
+        else:
             self._raw.close()
-            return
-        with contextlib.suppress(OSError), socket.socket(fileno=os.dup(self._raw.fileno())) as twin:
-            self._raw.close()
-            twin.settimeout(_HANG_UP_S)
-            while twin.recv(4096):
-                pass
 
     def __enter__(self) -> Self:
         return self

@@ -81,7 +81,7 @@ class Ledger:
     def begin(self, settings: str = "") -> None:
         """The transaction carries its writer's name, so that a successor can find it."""
         name = sql.literal(f"seaway {self.writer.pipeline} {self.writer.epoch}")
-        as_replica = _AS_REPLICA if self.connection.version >= 150_000 else ""
+        as_replica = _AS_REPLICA if self.connection.version >= 150_000 and not self.connection.is_replica else ""
         self.connection.run(f"BEGIN; SET LOCAL application_name = {name}; {as_replica} {settings}")
 
     def claim(self) -> PipelineState:

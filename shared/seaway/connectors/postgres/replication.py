@@ -15,7 +15,7 @@ import psycopg
 from psycopg import pq
 
 from seaway.connectors.postgres import sql
-from seaway.connectors.postgres.connection import QUALIFIED_NAMES, SESSION_SETTINGS
+from seaway.connectors.postgres.connection import QUALIFIED_NAMES, SESSION_SETTINGS, hang_up
 from seaway.connectors.postgres.failures import connection_failure, statement_failure
 from seaway.connectors.postgres.packer import POSTGRES_EPOCH_US, Packer
 from seaway.connectors.postgres.server import Server
@@ -86,6 +86,10 @@ class ReplicationStream:
             clock = time.time_ns() // 1000 - POSTGRES_EPOCH_US
             self._libpq.put_copy_data(struct.pack(">cQQQq?", b"r", flushed, flushed, flushed, clock, ping))
             self._libpq.flush()
+
+    def hang_up(self) -> None:
+        """For a stream that has not started."""
+        hang_up(self._libpq.socket, self.close)
 
     def close(self) -> None:
         with self._lock:
