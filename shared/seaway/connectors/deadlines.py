@@ -31,5 +31,5 @@ def _watch() -> None:
         _is_needed.clear()
         time.sleep(_PRECISION_S)
         for ticket, (ends_at, interrupt) in _pending.copy().items():
-            if ends_at <= time.monotonic() and _pending.pop(ticket, None):
+            if ends_at <= time.monotonic() and _pending.pop(ticket, None) is not None:
                 interrupt()
