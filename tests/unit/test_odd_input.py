@@ -7,12 +7,10 @@ import pytest
 
 from seaway.errors import BadInput
 from seaway.jobs.from_urls import sync_job
+from seaway.jobs.patterns import TableIndex, select_tables
 from seaway.settings import Settings
-from seaway_catalog.lookups import Catalog, Fetched
 from seaway_coordinator.intake import Intake
-from tests.unit.driver import Driver
 from tests.unit.samples import job, table
-from tests.unit.test_catalog import lookup
 
 SOURCE = "postgresql://app@source.invalid/shop"
 
@@ -45,11 +43,9 @@ def test_a_password_in_a_mistyped_url_is_not_passed_on(settings, url):
 
 
 @pytest.mark.parametrize("regex", ["orders_[0-9]{20240101000000}", "(?a)(?u)orders", "(" * 2000 + ")" * 2000], ids=len)
-def test_a_regular_expression_that_cannot_be_compiled_fails_only_its_own_lookup(settings, regex):
-    catalog = Driver(Catalog(settings))
-    catalog.handle("e", lookup("p", table_path=regex, use_regex=True))
-    answer = catalog.handle("e", Fetched([table("orders")])).sends[0].message
-    assert "not a regular expression" in answer.problem.cause
+def test_a_regular_expression_that_cannot_be_compiled_is_bad_input(regex):
+    with pytest.raises(BadInput, match="not a regular expression"):
+        select_tables(TableIndex([table("orders")]), regexes=[regex])
 
 
 @pytest.mark.parametrize("value", ["+10:00", "3.10", "022"])
