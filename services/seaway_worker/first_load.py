@@ -84,7 +84,7 @@ class _FirstLoad:
                     await self._finish(sink, target.table)
             except TableFault as fault:
                 await self._pause(sink, target.table, fault)
-        self._attempt.reporter.progress()
+        self._attempt.reporter.send_soon()  # Not progress: every attempt gets this far.
         bundles, width = await self._dispatch.plan(plan.pieces)
         async with asyncio.TaskGroup() as wave:
             for _ in range(min(width, len(bundles))):

@@ -45,7 +45,7 @@ class Reporter:
             for entry in binding.plan.tables
             if entry.problem
         ]
-        self._send_soon()
+        self.send_soon()
 
     def go_on_as(self, plan: PipelinePlan) -> None:
         """For a revision that needs no new start."""
@@ -81,7 +81,7 @@ class Reporter:
 
     def progress(self) -> None:
         self.failures, self._report = 0, self._report.but(problem=None)
-        self._send_soon()
+        self.send_soon()
 
     def step(self, step: Step) -> None:
         self._changes.update(step.changes)
@@ -105,7 +105,7 @@ class Reporter:
     def rides(self, lane: LaneKind) -> None:
         if lane is not self._report.lane:
             self._report = self._report.but(lane=lane)
-            self._send_soon()
+            self.send_soon()
 
     def setback(self, problem: Problem) -> None:
         self._report = self._report.but(problem=problem, lag_ms=None)
@@ -121,7 +121,7 @@ class Reporter:
         self._timer = None
         _due.discard(self)
 
-    def _send_soon(self) -> None:
+    def send_soon(self) -> None:
         if self._timer is None:
             _due.add(self)
             interval_s = max(_INTERVAL_S, len(self.plan.tables) / _TABLES_PER_S, len(_due) / _REPORTS_PER_S)
