@@ -10,7 +10,7 @@ from tests.support.waiting import wait_for
 
 ACCOUNTS = 20_000
 PROCESSES = ["coordinator", "catalog", "checkpoint", "capture", "worker", "jvm", "broker"]
-SLOW = ("catalog", "checkpoint", "jvm", "broker")
+SLOW = ("catalog", "checkpoint", "worker", "jvm", "broker")
 # Both sums are zero unless a part of a transfer is missing, in either table.
 IMBALANCE = f"""SELECT sum(balance - {OPENING_BALANCE}),
     sum((balance - {OPENING_BALANCE}) * id) - (SELECT sum(amount::bigint * (payee - payer)) FROM transfers)

@@ -77,6 +77,7 @@ def test_frozen_capture_is_replaced_and_adds_nothing_when_it_wakes(lab):
 
 
 @pytest.mark.parametrize("victim", ["driver", "task"])
+@pytest.mark.slow
 def test_batch_that_committed_unheard_is_not_written_again(lab, victim):
     lab.source.run(PINGS)
     lab.start()
@@ -95,6 +96,7 @@ def test_batch_that_committed_unheard_is_not_written_again(lab, victim):
     lab.assert_replicated()
 
 
+@pytest.mark.slow
 def test_sparks_checkpoint_folder_is_not_the_truth(lab):
     lab.source.run(PINGS)
     lab.start()

@@ -57,6 +57,7 @@ def test_splits_are_copied_in_parallel(lab):
 
 
 @pytest.mark.parametrize("follow", [False, True])
+@pytest.mark.slow
 def test_resumed_copy_keeps_its_finished_splits(lab, follow):
     shelve(lab, 2000)
     versions = "SELECT id, xmin::text FROM books"

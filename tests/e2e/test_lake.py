@@ -104,6 +104,7 @@ def test_nothing_is_published_while_the_checkpoint_service_is_down(lab, tmp_path
 
 
 @pytest.mark.parametrize("completed", [False, True])
+@pytest.mark.slow
 def test_worker_killed_around_a_checkpoint_publishes_each_row_once(lab, tmp_path, completed):
     lab.source.run(BINS)
     job_id = lab.start(target=tmp_path).id

@@ -92,7 +92,7 @@ def test_only_changes_between_two_named_places_arrive(lab):
 @pytest.mark.slow
 @pytest.mark.parametrize(("mode", "expected"), [("earliest", [2]), ("initial", [1, 2])])
 def test_a_job_that_stops_at_the_latest_change_ends_by_itself(lab, mode, expected):
-    lab.source.run(TOLLS)
+    lab.source.run(TOLLS, "FLUSH BINARY LOGS")
     purge(lab.source)
     lab.source.run("INSERT INTO tolls VALUES (2, 20)")
     submit(lab, {"startup.mode": mode, "stop.mode": "latest"})

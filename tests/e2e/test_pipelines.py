@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from seaway.model.public import JobState
 from tests.support import lake
 from tests.support.tables import BINS
@@ -109,6 +111,7 @@ def test_pipeline_is_retried_and_fails_without_its_neighbour(lab):
     assert lab.target.rows("SELECT xmin::text, * FROM steady ORDER BY id") == steady
 
 
+@pytest.mark.slow
 def test_killed_job_resumes_each_sink_at_its_unfinished_splits(lab, tmp_path):
     lab.source.run(BINS, "INSERT INTO bins SELECT n, repeat('b', 1500) FROM generate_series(3, 4000) n")
     lab.target.run("CREATE TABLE heap (id int, tag text); INSERT INTO heap VALUES (0, 'theirs')")
