@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from tests.support import lake
 from tests.support.tables import BINS, MANUALS
 
@@ -77,20 +79,23 @@ def test_changes_become_an_audit_log(lab, tmp_path):
     assert [tuple(row.values()) for row in lake.read(tmp_path, "bins")] == [(i, t, "bins", k) for i, t, k in logged]
 
 
-def test_shards_are_merged_and_a_truncated_one_asks_for_a_resync(lab):
+@pytest.mark.parametrize("policy", ["pause", "evolve"])
+def test_shards_are_merged_and_a_truncated_one_needs_a_new_copy(lab, policy):
     for shard in (1, 2):
         lab.source.run(
             f"CREATE TABLE part{shard} (id int PRIMARY KEY, n int); INSERT INTO part{shard} VALUES ({shard}, 0)"
         )
-    start(lab, {"plugin_name": "TableMerge", "table_match_regex": ".*part.", "schema": "public", "table": "whole"})
+    merge = {"plugin_name": "TableMerge", "table_match_regex": ".*part.", "schema": "public", "table": "whole"}
+    start(lab, merge, env={"schema-changes.policy": policy})
     lab.settle()
     lab.source.run("UPDATE part1 SET n = 5; DELETE FROM part2; INSERT INTO part2 VALUES (4, 4)")
     lab.settle()
     assert lab.target.rows("SELECT * FROM whole ORDER BY id") == [(1, 5), (4, 4)]
 
     lab.source.run("TRUNCATE part1")
-    assert "part1 was truncated" in lab.paused_table().problem.cause
-    lab.cli("resync", lab.name, "--tables", "part1")
+    if policy == "pause":
+        assert "part1 was truncated" in lab.paused_table().problem.cause
+        lab.cli("resync", lab.name, "--tables", "part1")
     lab.settle()
     assert lab.target.rows("SELECT * FROM whole") == [(4, 4)]
 
