@@ -70,6 +70,7 @@ def test_wait_times_out_while_the_target_is_down(lab):
     assert "Timed out" in lab.cli("wait", lab.name, "--timeout", 2, code=1)
 
 
+@pytest.mark.slow
 def test_attached_run_shows_progress_and_rides_out_a_brokers_restart(lab):
     lab.source.run(BINS)
     with command(lab.settings, "sync", lab.source.url, lab.target.url, "--follow", "--name", lab.name) as run:

@@ -88,6 +88,7 @@ def staged_while_checkpoints_are_down(lab, folder):
         yield down
 
 
+@pytest.mark.slow
 def test_nothing_is_published_while_the_checkpoint_service_is_down(lab, tmp_path):
     lab.source.run(BINS)
     lab.start(target=tmp_path)

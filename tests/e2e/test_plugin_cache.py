@@ -49,6 +49,7 @@ def test_two_versions_of_a_python_plug_in_run_at_once_and_are_released(lab, tmp_
     wait_for(lambda: lab.gauge(LOADED) == 0)
 
 
+@pytest.mark.slow
 def test_two_versions_of_a_jdbc_driver_run_at_once_and_are_released(lab, tmp_path):
     jar, versions = tmp_path / "h2.jar", {}
     query = "SELECT X n, H2VERSION() v FROM SYSTEM_RANGE(1, 500)"

@@ -57,7 +57,8 @@ def segments_of(lab, milliseconds):
         admin.configure(name, {"segment.ms": usual})
 
 
-@pytest.mark.parametrize("segment_ms", [300, pytest.param(None, marks=pytest.mark.slow)], ids=["hurried", "as set"])
+@pytest.mark.parametrize("segment_ms", [300, None], ids=["hurried", "as set"])
+@pytest.mark.slow
 def test_many_checkpoints_leave_small_state_and_few_files_and_a_restart_goes_on(lab, tmp_path, segment_ms):
     tables = [f"bins{n}" for n in range(TABLES)]
     lab.source.run(*(BINS.replace("bins", table) for table in tables))

@@ -56,6 +56,7 @@ def test_threads_files_and_classes_stay_flat_from_job_to_job(lab):
     assert all(later - earlier < 60 for earlier, later in zip(first, third, strict=True)), (first, third)
 
 
+@pytest.mark.slow
 def test_small_jobs_and_a_stream_pass_a_big_job_that_holds_every_copy_task(lab):
     lab.source.run(BINS, MANY_BINS)
     lab.target.run("CREATE TABLE bins (id int PRIMARY KEY, tag text)")
