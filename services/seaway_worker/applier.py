@@ -11,6 +11,8 @@ from seaway.changes.reread import completed, moved_partial_rows
 from seaway.connectors.protocols import (
     ChangeWriter,
     EvolvingSink,
+    FewChanges,
+    GatheringWriter,
     LogSource,
     SchemaChanged,
     SiftingWriter,
@@ -27,6 +29,7 @@ from seaway.transforms.on_changes import changes_through
 from seaway_worker.sifting import sift_changes
 from seaway_worker.standing import FOLLOWING, Standing, Step, next_turn, weight_of
 
+_FEW_CHANGES = 4
 _Routes = dict[str, list[Flow]]  # By the id of their source table.
 
 
@@ -83,20 +86,49 @@ class Applier:
 
     def _apply(self, frames: list[Frame], cut: str, routes: _Routes) -> None:
         origins = {origin_id: flows[0].origin for origin_id, flows in routes.items()}
+        gathered: list[tuple[Flow, ChangeBatch]] = []
         for origin_id, item in self._source.decode(frames, origins, dict.fromkeys(routes, cut) if cut else {}):
             self._step.read_rows += len(item) if isinstance(item, ChangeBatch) else 0
             for flow in routes[origin_id]:
-                if self._tables[flow.table.id].phase not in FOLLOWING:
-                    continue
-                try:
-                    if isinstance(item, TableFault):
-                        raise item
-                    if isinstance(item, SchemaChange):
-                        self._stop_at(flow, item)
-                    else:
-                        self._take(flow, item)
-                except TableFault as fault:
-                    self._fail(flow.table.id, fault)
+                if isinstance(item, ChangeBatch) and self._are_few_and_plain(flow, item):
+                    gathered.append((flow, item))
+                else:
+                    self._write_together(gathered)
+                    gathered = []
+                    self._follow(flow, item)
+        self._write_together(gathered)
+
+    def _are_few_and_plain(self, flow: Flow, changes: ChangeBatch) -> bool:
+        state, key = self._tables[flow.table.id], flow.origin.key
+        if not 0 < len(changes) <= _FEW_CHANGES or state.phase not in FOLLOWING or not self._is_as_expected(flow):
+            return False
+        is_untouched = bool(key) and flow.keeps_key and not flow.stages and not flow.soft_delete
+        return is_untouched and state.exact and Op.TRUNCATE not in changes.ops and not changes.key_changes(key).any()
+
+    def _write_together(self, gathered: list[tuple[Flow, ChangeBatch]]) -> None:
+        """With many quiet tables, a round trip for each would be most of a step."""
+        if not gathered:
+            return
+        writes = [FewChanges(flow.table, changes_through(flow, changes)) for flow, changes in gathered]
+        if isinstance(writer := self._open(), GatheringWriter) and writer.write_together(writes):
+            for write in writes:
+                self._step.changes[write.table.id] += len(write.changes)
+        else:
+            for flow, changes in gathered:
+                self._follow(flow, changes)
+
+    def _follow(self, flow: Flow, item: ChangeBatch | SchemaChange | TableFault) -> None:
+        if self._tables[flow.table.id].phase not in FOLLOWING:
+            return
+        try:
+            if isinstance(item, TableFault):
+                raise item
+            if isinstance(item, SchemaChange):
+                self._stop_at(flow, item)
+            else:
+                self._take(flow, item)
+        except TableFault as fault:
+            self._fail(flow.table.id, fault)
 
     def _stop_at(self, flow: Flow, change: SchemaChange) -> None:
         """Once its target is altered, the table reads these frames again, and its new cut leaves out what it has."""
@@ -127,9 +159,11 @@ class Applier:
     def _write(self, flow: Flow, changes: ChangeBatch) -> None:
         if len(changes) and len(changes := changes_through(flow, changes)):
             state = self._tables[flow.table.id]
-            is_as_expected = self._targets[flow.table.id].mirrors and not state.lacks_rows
-            self._open().write(flow.table, state if is_as_expected else state.but(exact=False), changes)
+            self._open().write(flow.table, state if self._is_as_expected(flow) else state.but(exact=False), changes)
             self._step.changes[flow.table.id] += len(changes)
+
+    def _is_as_expected(self, flow: Flow) -> bool:
+        return self._targets[flow.table.id].mirrors and not self._tables[flow.table.id].lacks_rows
 
     def _with_moved_rows_whole(self, flow: Flow, changes: ChangeBatch) -> ChangeBatch:
         state = self._tables[flow.table.id]

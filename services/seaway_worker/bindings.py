@@ -18,18 +18,16 @@ _lock = threading.Lock()
 
 def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
     """Every change of a plan comes with a new epoch, edition or nonce."""
-    with _lock:
-        return _bound(plan, epoch, settings)
-
-
-def _bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
-    for ended in _leases.renew(plan, settings):
-        _streams.pop(ended, None)
-        _batches.pop(ended, None)
     key = epoch, plan.edition, plan.nonce
     bindings, most = (_streams, _STREAMS_KEPT) if plan.source_id else (_batches, _BATCHES_KEPT)
-    known = bindings.pop(plan.id, None)
-    bindings[plan.id] = known if known and known[0] == key else (key, bind(plan, settings))
-    if len(bindings) > most:
-        del bindings[next(iter(bindings))]
-    return bindings[plan.id][1]
+    with _lock:
+        for ended in _leases.renew(plan, settings):
+            _streams.pop(ended, None)
+            _batches.pop(ended, None)
+        known = bindings.pop(plan.id, None)
+    binding = known[1] if known and known[0] == key else bind(plan, settings)  # Unlocked, since it may take seconds.
+    with _lock:
+        bindings[plan.id] = key, binding
+        if len(bindings) > most:
+            del bindings[next(iter(bindings))]
+    return binding

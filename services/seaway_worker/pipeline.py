@@ -19,7 +19,7 @@ from seaway.planner.binding import bind
 from seaway_worker.context import Attempt, Worker
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
-from seaway_worker.journal import TargetJournal, journals_for
+from seaway_worker.journal import Journal, TargetJournal, journals_for
 from seaway_worker.preflight import check, look_up
 from seaway_worker.reporter import Reporter
 
@@ -105,7 +105,7 @@ async def _copy(attempt: Attempt) -> None:
     if all(isinstance(journal, TargetJournal) for journal in attempt.journals):  # It spares the job a stage.
         with _only_logged(attempt.binding.plan):
             for journal in attempt.journals:
-                await journal.release()
+                await _release(journal)
             attempt.reporter.released()
 
 
@@ -118,9 +118,13 @@ async def _take_leave(worker: Worker, plan: PipelinePlan, epoch: int) -> None:
         for journal in journals:
             with _only_logged(plan):
                 if plan.action is Action.RELEASE:
-                    await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
+                    await _release(journal)
                 elif isinstance(journal, TargetJournal):
                     await journal.open(None)  # Shuts out a task that is still writing.
+
+
+async def _release(journal: Journal) -> None:
+    await asyncio.wait_for(journal.release(), _FAREWELL_TIMEOUT_S)
 
 
 @contextlib.contextmanager

@@ -40,6 +40,14 @@ class SharedSnapshot:
             return self._splits.setdefault(key, found)
 
 
+@dataclass(frozen=True)
+class _Kind:
+    """What the loads of a group have in common."""
+
+    login: object
+    is_large: bool
+
+
 @dataclass
 class _Group:
     snapshot: asyncio.Future[Snapshot]
@@ -54,8 +62,8 @@ class Snapshots:
             return max(permits.share - _WORKING_CONNECTIONS, _USUAL_SNAPSHOTS)
 
         self._turns = TurnsByKey(_USUAL_SNAPSHOTS, most, _PATIENCE_S)
-        self._long_turns = TurnsByKey(1 << 30, lambda: most() - 1, _PATIENCE_S)  # One is always left for small loads.
-        self._forming: dict[tuple[object, bool], _Group] = {}
+        self._long_turns = TurnsByKey.up_to(lambda: most() - 1)  # One is always left for small loads.
+        self._forming: dict[_Kind, _Group] = {}
         self._expected: dict[str, tuple[float, str, set[str]]] = {}
         self._keepers: set[asyncio.Task[None]] = set()
 
@@ -75,7 +83,7 @@ class Snapshots:
     ) -> AsyncIterator[tuple[Snapshot, SharedReads]]:
         """The snapshot is taken after this call has begun."""
         shares = snapshot_key_of(source)
-        key = shares or id(source), is_large
+        key = _Kind(shares or id(source), is_large)
         if (group := self._forming.get(key)) is None:
             group = self._forming[key] = _Group(asyncio.get_running_loop().create_future())
             self._keepers.add(keeper := asyncio.create_task(self._keep(key, group, plan, source, bool(shares))))
@@ -91,15 +99,13 @@ class Snapshots:
                 group.is_over.set()
                 self._close(key, group)
 
-    async def _keep(
-        self, key: tuple[object, bool], group: _Group, plan: PipelinePlan, source: Source, shares: bool
-    ) -> None:
+    async def _keep(self, key: _Kind, group: _Group, plan: PipelinePlan, source: Source, shares: bool) -> None:
         async with contextlib.AsyncExitStack() as turns:
             # With several sources, a pipeline that waited while it held a turn could wait for ever.
             if (endpoint := capped_endpoint_of(source)) and len(plan.sources) == 1:
-                for kind in (self._long_turns, self._turns) if key[1] else (self._turns,):
-                    await turns.enter_async_context(kind.take(endpoint, plan.id))
-            gather_until = time.monotonic() + (_EXPECTED_FOR_S if key[1] else _SMALL_LOAD_WAITS_S)
+                for queue in (self._long_turns, self._turns) if key.is_large else (self._turns,):
+                    await turns.enter_async_context(queue.take(endpoint, plan.id))
+            gather_until = time.monotonic() + (_EXPECTED_FOR_S if key.is_large else _SMALL_LOAD_WAITS_S)
             while shares and time.monotonic() < gather_until and self._expects_others(group, plan.endpoint):
                 await asyncio.sleep(_GATHER_S)
             self._close(key, group)
@@ -116,7 +122,7 @@ class Snapshots:
             await group.is_over.wait()
             await to_thread(snapshot.close)
 
-    def _close(self, key: tuple[object, bool], group: _Group) -> None:
+    def _close(self, key: _Kind, group: _Group) -> None:
         if self._forming.get(key) is group:
             del self._forming[key]
 

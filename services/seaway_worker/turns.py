@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 
 @dataclass(eq=False)
@@ -73,6 +75,11 @@ class Turns:
 class TurnsByKey:
     def __init__(self, usual: int, most: Callable[[], int], patience_s: float) -> None:
         self._turns: dict[Hashable, Turns] = defaultdict(lambda: Turns(usual, most, patience_s))
+
+    @classmethod
+    def up_to(cls, most: Callable[[], int]) -> Self:
+        """With a plain limit, which may change."""
+        return cls(sys.maxsize, most, patience_s=1)
 
     @contextlib.asynccontextmanager
     async def take(self, key: Hashable, owner: str, rank: int = 0) -> AsyncIterator[None]:

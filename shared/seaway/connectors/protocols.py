@@ -435,6 +435,20 @@ class SiftingWriter(ChangeWriter, Protocol):
     def forget(self, table: TableSchema, numbers: Sequence[int]) -> None: ...
 
 
+@dataclass(frozen=True)
+class FewChanges:
+    """Of a table that is `exact` and has a key. None changes a key or truncates."""
+
+    table: TableSchema
+    changes: ChangeBatch
+
+
+@runtime_checkable
+class GatheringWriter(ChangeWriter, Protocol):
+    def write_together(self, writes: Sequence[FewChanges]) -> bool:
+        """In their order, and quicker than one by one. False, with none written, if any needs the care of `write`."""
+
+
 class SplitWriter(Protocol):
     """Takes one split's rows in pieces. Nothing is visible unless `finish` is called."""
 

@@ -15,6 +15,7 @@ from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import RejectedValue
 from seaway.connectors.postgres.fitting import Fitter, refusal
 from seaway.connectors.postgres.leniency import NOT_NULL, give_way
+from seaway.connectors.postgres.row_statements import row_statements
 from seaway.connectors.postgres.sink_options import JdbcSinkOptions
 from seaway.connectors.postgres.target import Target
 from seaway.connectors.protocols import Written
@@ -52,6 +53,12 @@ class Follower:
                 _log.warning(note)
             except BadValue as error:
                 raise self._explained(connection, state, changes, error) from None
+
+    def statements(self, changes: ChangeBatch) -> list[bytes] | None:
+        """For `FewChanges`. None if they need the care of `write`."""
+        fitter = Fitter(self._options, self._table, self._target)
+        texts = fitter.changes(self.given, changes)
+        return None if fitter.replaced else row_statements(self._target, self._table.key, texts)
 
     def _apply(self, connection: Connection, state: TableState, changes: ChangeBatch) -> dict[str, int]:
         fitter = Fitter(self._options, self._table, self._target)

@@ -79,10 +79,13 @@ class Ledger:
         self._pipeline = sql.literal(writer.pipeline)
 
     def begin(self, settings: str = "") -> None:
+        self.connection.run(self.opening(settings))
+
+    def opening(self, settings: str) -> str:
         """The transaction carries its writer's name, so that a successor can find it."""
         name = sql.literal(f"seaway {self.writer.pipeline} {self.writer.epoch}")
         as_replica = _AS_REPLICA if self.connection.version >= 150_000 and not self.connection.is_replica else ""
-        self.connection.run(f"BEGIN; SET LOCAL application_name = {name}; {as_replica} {settings}")
+        return f"BEGIN; SET LOCAL application_name = {name}; {as_replica} {settings}"
 
     def claim(self) -> PipelineState:
         connection, writer = self.connection, self.writer

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seaway.cache.frames import raw_payload
-from seaway.changes.arrays import Indices, Mask, Text, arrow_mask, take, text_between, text_of
+from seaway.changes.arrays import Indices, Mask, Text, arrow_mask, few_texts, take, text_between
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.connectors.postgres import packer
 from seaway.errors import TableFault
@@ -166,7 +166,7 @@ class Messages:
                 if kind == _UNCHANGED and name in wanted:
                     unchanged.setdefault(name, np.zeros(len(present), bool))[row] = True
             if name in wanted:
-                values[name] = text_of(cells)
+                values[name] = few_texts(cells)
         return _Tuples(values, unchanged, np.array(at))
 
 

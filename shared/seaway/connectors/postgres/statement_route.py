@@ -10,7 +10,7 @@ from seaway.connectors.postgres.attempts import all_or_nothing
 from seaway.connectors.postgres.column_types import is_native, type_for, without_length
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.ledger import Ledger
-from seaway.connectors.protocols import Rows, TargetTraits, Writer, Written
+from seaway.connectors.protocols import FewChanges, Rows, TargetTraits, Writer, Written
 from seaway.errors import BadInput, BadValue, NeedsOperator, TableFault
 from seaway.jobs.placeholders import fill_placeholders
 from seaway.model.datatypes import Kind
@@ -171,6 +171,9 @@ class StatementRoute:
             with all_or_nothing(connection):
                 self._statement(table).run(connection, batch)
         return Written(0)
+
+    def statements(self, connection: Connection, writes: Sequence[FewChanges]) -> None:
+        return None
 
     def _statement(self, table: TableSchema) -> Statement:
         if (key := (table.id, table.version)) not in self._statements:

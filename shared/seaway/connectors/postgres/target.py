@@ -1,7 +1,9 @@
 """A target table as it is now, and the statements that empty one or make room for one."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.attempts import refusal_of
@@ -40,7 +42,11 @@ _DESCRIPTION = f"""SELECT c.oid, c.relkind,
        AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conindid = x.oid)
        AND NOT (indisprimary AND EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid)))
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE n.nspname = $1 AND c.relname = $2"""
+"""
+_OF_ONE = f"{_DESCRIPTION} WHERE n.nspname = $1 AND c.relname = $2"
+_OF_MANY = f"""SELECT wanted ->> 0, wanted ->> 1, found.* FROM json_array_elements($1::json) wanted,
+    LATERAL ({_DESCRIPTION}
+             WHERE n.nspname = (wanted ->> 0)::name AND c.relname = (wanted ->> 1)::name OFFSET 0) found"""
 
 
 @dataclass(frozen=True)
@@ -109,9 +115,17 @@ class Target:
 
 
 def describe_target(connection: Connection, name: TargetName) -> Target | None:
-    found = connection.row(connection.prepared(_DESCRIPTION, name.namespace, name.name))
-    if found is None:
-        return None
+    found = connection.row(connection.prepared(_OF_ONE, name.namespace, name.name))
+    return _target(name, found) if found else None
+
+
+def describe_targets(connection: Connection, names: Iterable[TargetName]) -> dict[TargetName, Target]:
+    """Those that exist."""
+    rows = connection.rows(connection.prepared(_OF_MANY, json.dumps([(name.namespace, name.name) for name in names])))
+    return {target.name: target for target in (_target(TargetName(*row[:2]), row[2:]) for row in rows)}
+
+
+def _target(name: TargetName, found: Sequence[Any]) -> Target:
     oid, kind, columns, unique_keys, *rest, own_indexes = found
     described = {column[0]: TargetColumn(*column[1:]) for column in columns or ()}
     rest.append([OwnIndex(*index) for index in own_indexes or ()])
