@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import cast
 
-from seaway.connectors.protocols import Log, LogSource
+from seaway.connectors.protocols import Log, LogSource, LogWithHorizon
 from seaway.connectors.registry import open_source
 from seaway.errors import SeawayError, Transient
 from seaway.model.base import Problem
@@ -38,6 +38,7 @@ class Tail:
     ) -> None:
         self._settings = settings
         self._source, self._log, self._cache, self._readers, self._triggers = source, log, cache, readers, triggers
+        self._horizon = log.horizon if isinstance(log, LogWithHorizon) else source.horizon
         self._pending: list[tuple[str | None, Barrier]] = []  # Each waits for the log to reach a horizon.
         self._announced: set[TableChange] = set()
         self._catalog = ""
@@ -98,7 +99,7 @@ class Tail:
         if flushes or is_news or (triggers and not self._pending):
             number = max((trigger.barrier for trigger in triggers), default=0)
             # What was committed before a flush, or before a change of schema, must come before its barrier.
-            horizon = self._source.horizon() if flushes or changes else None
+            horizon = self._horizon() if flushes or changes else None
             self._pending.append((horizon, Barrier(number=number, flushes=flushes, changes=changes)))
             self._announced.update(changes)
 

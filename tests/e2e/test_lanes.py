@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
+from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from seaway.model.public import JobState, LaneKind
@@ -51,6 +53,8 @@ def test_quiet_streams_share_a_slot_a_query_and_connections_and_write_nothing(la
         # Spark's own files do not grow with the batches.
         assert len([file for file in folder.rglob("*") if file.is_file()]) < 20
     assert_all_replicated(lab, tables)
+    captures = psutil.Process(lab.pid("capture")).net_connections()
+    assert sum(line.raddr.port == urlsplit(lab.source.url).port for line in captures if line.raddr) == 2
     assert lab.target.rows(positions, busy) == stored
     assert (len(lab.source.slots()), max(*connections, lab.target.connections()) <= 10) == (1, True)
     assert {status.pipelines[0].lane for status in lab.client.jobs() if status.name in quiet} == {LaneKind.SHARED}

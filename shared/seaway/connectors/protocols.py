@@ -252,6 +252,12 @@ class Log(Protocol):
 
 
 @runtime_checkable
+class LogWithHorizon(Log, Protocol):
+    def horizon(self) -> str:
+        """As its source's, but on a connection that the log holds anyway."""
+
+
+@runtime_checkable
 class LogSource(Source, Protocol):
     copies_first: bool  # Otherwise the job's first tables get only changes.
     starts_earlier: bool  # Its log is created before the present, so the pipeline has a capture of its own.

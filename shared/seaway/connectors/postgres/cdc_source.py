@@ -9,6 +9,7 @@ from seaway.connectors.cdc_options import CDC_TUNING, LogSourceOptions
 from seaway.connectors.postgres import catalog, source_checks, sql
 from seaway.connectors.postgres.catalog import LEAVES, oids
 from seaway.connectors.postgres.differences import compare
+from seaway.connectors.postgres.horizon import read_horizon
 from seaway.connectors.postgres.server import JDBC_TUNING, Server, ServerOptions
 from seaway.connectors.postgres.slot import slot_name
 from seaway.connectors.postgres.source import TableReader
@@ -111,14 +112,7 @@ class PostgresCdcSource(TableReader):
 
     def horizon(self) -> str:
         with self._server.borrow() as connection:
-            # The log sender stops at what is flushed. An empty message, committed, flushes all before it.
-            connection.run(
-                """BEGIN; SET LOCAL synchronous_commit = local;
-                SELECT pg_logical_emit_message(true, 'seaway', '')
-                WHERE pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn(); COMMIT"""
-            )
-            position: str = connection.value("SELECT pg_current_wal_flush_lsn()::text")
-            return position
+            return read_horizon(connection)
 
     def has_reached(self, position: str, horizon: str) -> bool:
         return sql.lsn_number(position) >= sql.lsn_number(horizon)

@@ -1,6 +1,7 @@
 """A connection whose values read the same everywhere, and whose errors are Seaway's."""
 
 import contextlib
+import itertools
 import os
 import select
 import socket
@@ -39,6 +40,7 @@ AS_ORIGIN = """SELECT set_config('session_replication_role', 'origin', true)
 _REPLICATION_ROLE = "SHOW session_replication_role"
 _COPY_BLOCK_BYTES = 1 << 20
 _HANG_UP_S = 0.2
+_PLANS_LAST_EXECUTIONS = 500  # A plan that was made for a small catalog scans it, however large it grows.
 
 
 def hang_up(descriptor: int, close: Callable[[], None]) -> None:
@@ -57,6 +59,7 @@ class Connection:
         self._role = role
         self._table: str | None = None
         self._prepared: dict[str, str] = {}
+        self._executions = itertools.count(1)
         try:
             self._raw = psycopg2.connect(**parameters)  # type: ignore[call-overload]
         except psycopg2.Error as error:
@@ -93,6 +96,8 @@ class Connection:
 
     def prepared(self, query: str, *values: str | int) -> str:
         """The statement that runs it with these values for $1 and so on. For a query that is slow to plan."""
+        if next(self._executions) % _PLANS_LAST_EXECUTIONS == 0:
+            self.run("DISCARD PLANS")
         if query not in self._prepared:
             self.run(f"PREPARE seaway_{len(self._prepared)} AS {query}")
             self._prepared[query] = f"EXECUTE seaway_{len(self._prepared)}"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from seaway.connectors.postgres import catalog, ddl_trigger, sql
+from seaway.connectors.postgres.horizon import read_horizon
 from seaway.connectors.postgres.packer import Packer
 from seaway.connectors.postgres.replication import ReplicationStream
 from seaway.connectors.postgres.server import Server
@@ -93,6 +94,9 @@ class PostgresLog:
 
     def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
         return self._slot.changed_tables(tables)
+
+    def horizon(self) -> str:
+        return read_horizon(self._connection)
 
     def retained_bytes(self) -> int | None:
         return self._slot.retained_bytes()

@@ -13,6 +13,10 @@ from seaway.model.tables import TableSchema
 
 OWN = "Made by Seaway: "  # Starts the comment of an index or a type.
 MAX_NAME_BYTES = 63
+# No index of pg_constraint finds them by what they refer to, and a scan would grow with the number of tables.
+_FOREIGN_KEYS_NEEDING = """SELECT FROM pg_depend,
+    LATERAL (SELECT conrelid, confrelid FROM pg_constraint WHERE oid = objid AND contype = 'f' OFFSET 0) foreign_key
+    WHERE refclassid = 'pg_class'::regclass AND classid = 'pg_constraint'::regclass AND refobjid ="""
 _DESCRIPTION = f"""SELECT c.oid, c.relkind,
     (SELECT json_agg(json_build_array(
             attname, attnum, format_type(atttypid, atttypmod), format_type(atttypid, -1),
@@ -28,8 +32,8 @@ _DESCRIPTION = f"""SELECT c.oid, c.relkind,
      WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
     (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
     (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
-    EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = c.oid AND conrelid <> c.oid),
-    EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND c.oid IN (conrelid, confrelid)),
+    EXISTS ({_FOREIGN_KEYS_NEEDING} c.oid AND confrelid = c.oid AND conrelid <> c.oid),
+    EXISTS ({_FOREIGN_KEYS_NEEDING} c.oid),
     EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'O' AND NOT tgisinternal),
     (SELECT json_agg(json_build_array(x.relname, substr(d.description, {len(OWN) + 1}),
             (SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = c.oid
@@ -39,7 +43,7 @@ _DESCRIPTION = f"""SELECT c.oid, c.relkind,
      FROM pg_index JOIN pg_class x ON x.oid = indexrelid
      JOIN pg_description d ON d.objoid = x.oid AND d.classoid = x.tableoid
      WHERE indrelid = c.oid AND starts_with(d.description, '{OWN}') AND NOT indisreplident
-       AND NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conindid = x.oid)
+       AND NOT EXISTS ({_FOREIGN_KEYS_NEEDING} x.oid)
        AND NOT (indisprimary AND EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid)))
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 """

@@ -1,0 +1,14 @@
+"""The place in the log that everything committed so far comes before."""
+
+from seaway.connectors.postgres.connection import Connection
+
+
+def read_horizon(connection: Connection) -> str:
+    # The log sender stops at what is flushed. An empty message, committed, flushes all before it.
+    connection.run(
+        """BEGIN; SET LOCAL synchronous_commit = local;
+        SELECT pg_logical_emit_message(true, 'seaway', '')
+        WHERE pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn(); COMMIT"""
+    )
+    position: str = connection.value("SELECT pg_current_wal_flush_lsn()::text")
+    return position
