@@ -70,10 +70,10 @@ def _flood(rig: Rig, source: Database, target: Database, count: int) -> tuple[fl
         return int(target.run("SELECT count(*) FROM _seaway.positions WHERE released")) if has_ledger else 0
 
     def has_ended() -> bool:
-        states = [status.state for status in rig.client.jobs() if status.name in jobs]
-        if JobState.FAILED in states:
-            raise SystemExit("A job failed.")
-        return states.count(JobState.FINISHED) == count
+        statuses = [status for status in rig.client.jobs() if status.name in jobs]
+        if failed := [status for status in statuses if status.state is JobState.FAILED]:
+            raise SystemExit(f"{len(failed)} jobs failed. {failed[0].name}: {failed[0].pipelines[0].problem}")
+        return sum(status.state is JobState.FINISHED for status in statuses) == count
 
     with sampling(lambda: _Sample(released(), usage(rig), gauge(rig, "jvm_loaded_classes")), 5) as samples:
         started_ms = time.time() * 1000

@@ -1,10 +1,14 @@
 """Keys, order, save modes and names of the PostgreSQL sink."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from seaway.connectors.postgres import ledger
 from seaway.errors import BadInput, TableFault
 from tests.connectors.postgres_jobs import Load, fake, jdbc, run
 from tests.support.database import Database
+from tests.support.waiting import wait_for
 
 PAIR = {"id": "int", "v": "string"}
 KEYED = {"primaryKey": {"name": "pk", "columnNames": ["id"]}}
@@ -248,3 +252,16 @@ def test_mistaken_query_is_refused_before_anything_runs(db, settings, query, say
     with pytest.raises(BadInput, match=says):
         run(settings, fake(PAIR, [1, "a"]), jdbc(db, query=query))
     assert db.traces() == []
+
+
+def test_jobs_that_start_together_on_a_new_target_all_find_the_ledger(db, settings):
+    waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+    loads = [Load(db, settings, SPLITS[1:2], schema="fresh", tablePrefix=f"n{number}") for number in range(3)]
+    with ThreadPoolExecutor(3) as threads, db.session() as holder:
+        holder.execute(f"BEGIN; {ledger.LOCK}")
+        ends = [threads.submit(lambda load=load: load.begin().load(0).finish()) for load in loads]
+        wait_for(lambda: db.rows(waiting) == [(3,)], 20)
+        holder.execute("COMMIT")
+    for number, end in enumerate(ends):
+        end.result()
+        assert rows(db, f"fresh.n{number}t") == [(3, "f"), (4, "g")]

@@ -13,6 +13,12 @@ from seaway.model.tables import TableSchema
 
 Admission = admission.Admission[Tenancy]
 _ALL_PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE")
+# The usual case, in one round trip.
+_LEDGER_IS_USABLE = f"""SELECT NOT current_setting('transaction_read_only')::boolean
+        AND count(*) = {len(ledger.PARTS) * len(_ALL_PRIVILEGES)}
+    FROM pg_class c, unnest(ARRAY[{sql.literals(_ALL_PRIVILEGES)}]) privilege
+    WHERE relnamespace = to_regnamespace('_seaway') AND relname IN ({sql.literals(ledger.PARTS)})
+      AND has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(c.oid, privilege)"""
 
 
 def admit(
@@ -37,6 +43,8 @@ def admit(
 
 
 def check_ledger(connection: Connection) -> None:
+    if connection.value(_LEDGER_IS_USABLE):
+        return
     if connection.value("SELECT current_setting('transaction_read_only')::boolean"):
         raise BadInput("The target is read-only.", "Point the job at a primary that accepts writes.")
     check_schema_privilege(connection, "_seaway", "USAGE")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres.target import has_schema
 from seaway.connectors.protocols import Writer
 from seaway.errors import Fenced, NeedsOperator, Transient
 from seaway.model.base import Problem, digest
@@ -92,7 +93,7 @@ class Ledger:
         self._end_earlier_transactions()
         if not ledger_exists(connection):
             connection.run(f"BEGIN; {LOCK}")
-            if not connection.value("SELECT to_regnamespace('_seaway')"):  # IF NOT EXISTS would need the privilege.
+            if not has_schema(connection, "_seaway"):  # IF NOT EXISTS would need the privilege.
                 connection.run("CREATE SCHEMA _seaway")
             connection.run(f"{_CREATE} COMMIT")
         found = connection.row(

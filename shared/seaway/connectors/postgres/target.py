@@ -159,9 +159,14 @@ def empty(connection: Connection, target: Target) -> None:
     connection.run(f"{'DELETE FROM' if target.referenced else 'TRUNCATE'} {target.own_rows}")
 
 
+def has_schema(connection: Connection, namespace: str) -> bool:
+    """`to_regnamespace` asks a cache, which misses what was created during a wait for an advisory lock."""
+    return bool(connection.rows(f"SELECT 1 FROM pg_namespace WHERE nspname = {sql.literal(namespace)}"))
+
+
 def ensure_schema(connection: Connection, namespace: str, is_needed: bool = True) -> None:
     """IF NOT EXISTS would need the privilege to create it."""
-    if not connection.value(f"SELECT to_regnamespace({sql.literal(sql.name(namespace))})"):
+    if not has_schema(connection, namespace):
         error = refusal_of(connection, f"CREATE SCHEMA {sql.name(namespace)}")
         if error and is_needed:
             raise error

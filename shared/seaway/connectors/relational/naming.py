@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from seaway.connectors.relational.options import TableSinkOptions
 from seaway.errors import BadInput
 from seaway.jobs.placeholders import fill_columns
-from seaway.model.tables import TableSchema
+from seaway.model.tables import Column, TableSchema
 
 CASES: dict[str, Callable[[str], str]] = {"ORIGINAL": str, "UPPERCASE": str.upper, "LOWERCASE": str.lower}
 
@@ -54,10 +54,13 @@ def _renamed(table: TableSchema, names: Mapping[str, str]) -> TableSchema:
     def mapped(columns: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(names[name] for name in columns)
 
+    def renamed(column: Column) -> Column:
+        name, nullable = names[column.name], column.nullable and column.name not in table.primary_key
+        is_same = (name, nullable) == (column.name, column.nullable)
+        return column if is_same else column.but(name=name, nullable=nullable)
+
     return table.but(
-        columns=tuple(
-            c.but(name=names[c.name], nullable=c.nullable and c.name not in table.primary_key) for c in table.columns
-        ),
+        columns=tuple(map(renamed, table.columns)),
         key=mapped(table.key),
         primary_key=mapped(table.primary_key),
         constraints=tuple(
