@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from seaway.connectors.protocols import CataloguedSource, LogSource, NeedsEngine, ReadingSource
@@ -11,7 +11,8 @@ from seaway.errors import BadInput, SeawayError, Transient
 from seaway.jobs import preflight
 from seaway.jobs.own_plugins import foreign_plugins
 from seaway.jobs.patterns import TableIndex
-from seaway.model.plans import PipelinePlan, TablePlan
+from seaway.model.plans import Connector, PipelinePlan, TablePlan
+from seaway.model.tables import TableSchema
 from seaway.planner.binding import bind
 from seaway.planner.graph import Graph
 from seaway.plugins.cache import plugin_cache
@@ -33,17 +34,15 @@ async def discover(worker: Worker, source: LogSource) -> TableIndex:
 async def look_up(worker: Worker, plan: PipelinePlan) -> tuple[TablePlan, ...]:
     if (found := await _apart(worker, plan, Graph(plan.sources, (), ()), preflight.look_up)) is not None:
         return found
-    entries: list[TablePlan] = []
     with preflight.refusing():
-        for place, connector in enumerate(plan.sources):
-            source = await asyncio.to_thread(open_source, connector, worker.settings)
-            if isinstance(source, ReadingSource):
-                known = await asyncio.wrap_future(worker.catalog.tables(source))
-                tables = await asyncio.to_thread(source.tables_among, known)
-            else:
-                tables = await asyncio.to_thread(source.tables)
-            entries += (TablePlan(table=table, source=place) for table in tables)
-    return tuple(entries)
+        return preflight.entries_for([await _tables_of(worker, connector) for connector in plan.sources])
+
+
+async def _tables_of(worker: Worker, connector: Connector) -> Sequence[TableSchema]:
+    source = await asyncio.to_thread(open_source, connector, worker.settings)
+    if isinstance(source, ReadingSource):
+        return await asyncio.to_thread(source.tables_among, await asyncio.wrap_future(worker.catalog.tables(source)))
+    return await asyncio.to_thread(source.tables)
 
 
 async def check(worker: Worker, plan: PipelinePlan) -> tuple[str, ...]:
