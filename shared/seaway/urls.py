@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from seaway.errors import BadInput
@@ -9,14 +10,23 @@ from seaway.errors import BadInput
 MYSQL_SCHEMES = ("mysql", "mariadb")
 
 _SCHEME = re.compile(r"((?:jdbc:)?[A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
-_HOST = r"(\[[0-9A-Fa-f:.]+\]|\$\{[^}]+\}|[^@:/?\[\]]*)(?::(\d+))?"
+_NAME = r"(?:\[[0-9A-Fa-f:.]+\]|\$\{[^}]+\}|[^@:/?\[\],]*)"
+_HOST = rf"((?:(?>{_NAME})(?::\d+)?,)*{_NAME})(?::(\d+))?"
 _ADDRESS = re.compile(_HOST + r"(?:/([^?@]*))?(?:\?([\w.-]+=.*)?)?", re.DOTALL)
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
 
 
 @dataclass(frozen=True)
 class Url:
     scheme: str
-    host: str
+    host: str  # Several stay as they are written, up to the last one's port. `addresses` takes them apart.
     port: int | None
     database: str
     user: str = ""
@@ -57,13 +67,27 @@ def parse_url(text: str) -> Url:
     pairs = (pair.partition("=") for pair in (query or "").split("&") if pair)
     return Url(
         scheme=parts[0].lower().removeprefix("jdbc:"),
-        host=unquote(host.strip("[]")),
+        host=unquote(host if "," in host else host.strip("[]")),
         port=int(port) if port else None,
         database=unquote(database or ""),
         user=unquote(user),
         password=unquote(password),
         parameters={name: unquote(value) for name, _, value in pairs},
     )
+
+
+def addresses(hosts: str, ports: str) -> list[Address]:
+    """Both are lists with commas. A host without a port of its own has the one at its place, or the only one."""
+    listed, usual = hosts.split(","), ports.split(",")
+    found = []
+    for entry, port in zip(listed, usual * len(listed) if len(usual) == 1 else usual, strict=False):
+        own = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry.strip())
+        host, port = own.groups() if own else (entry.strip(), port.strip())
+        if host and re.fullmatch(r"[0-9]{1,5}", port) and int(port) <= 65535:
+            found.append(Address(host.strip("[]"), int(port)))
+    if len(found) != len(listed) or len(usual) not in (1, len(listed)):
+        raise BadInput("The hosts of a database URL are malformed.", "Write them as host:port,host:port.")
+    return found
 
 
 def split_user(credentials: str) -> tuple[str, str]:

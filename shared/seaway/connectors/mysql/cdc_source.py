@@ -6,17 +6,20 @@ import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql import cells, choosing, cuts, queries, source_checks, sql
+from seaway.connectors.mysql import cells, choosing, cuts, queries, source_checks, sql, takeover
 from seaway.connectors.mysql.binlog import positions
-from seaway.connectors.mysql.binlog.positions import Position
-from seaway.connectors.mysql.rows import batches_of
+from seaway.connectors.mysql.binlog.positions import Cut, Position
+from seaway.connectors.mysql.rows import ExactRows, SplitRows, batches_of
 from seaway.connectors.mysql.server import Server
+from seaway.connectors.mysql.snapshot import MySqlSnapshot
 from seaway.connectors.mysql.source import TableReader
 from seaway.connectors.mysql.source_options import MySqlCdcOptions
+from seaway.connectors.mysql.splits import Bounds
 from seaway.connectors.protocols import Log, Selection
 from seaway.errors import TableFault
 from seaway.model.evolution import SchemaChange
 from seaway.model.frames import Frame
+from seaway.model.progress import Split
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 
@@ -26,6 +29,16 @@ if TYPE_CHECKING:
 
 _HORIZON_TIMEOUT_S = 20
 _KEYS_PER_QUERY = 500
+
+
+class _SnapshotOnOneServer(MySqlSnapshot):
+    """Splits from two servers need not fit together, so a copy starts over when another takes over."""
+
+    def storage(self, table: TableSchema) -> str:
+        super().storage(table)
+        position = Cut.parse(self.cut).position
+        assert position
+        return position.server
 
 
 class MySqlCdcSource(TableReader):
@@ -83,6 +96,16 @@ class MySqlCdcSource(TableReader):
             source_checks.check_followable(connection, tables, self._options.cascades == "accept")
         return marks
 
+    def snapshot(self) -> MySqlSnapshot:
+        with self._server.borrow() as connection:
+            takeover.check_not_behind(connection, self._server.user)
+            server = self._server.only(positions.server_identity(connection))
+        return _SnapshotOnOneServer(server, self._split_rows, follows=True)
+
+    def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> SplitRows:
+        bounds = Bounds.model_validate_json(split.bounds)
+        return (ExactRows if bounds.exact else SplitRows)(self._server.only(storage), table, bounds.where, selection)
+
     def open_log(self, source_id: str) -> Log:
         from seaway.connectors.mysql.binlog.log import MySqlLog
 
@@ -103,10 +126,15 @@ class MySqlCdcSource(TableReader):
 
     def horizon(self) -> str:
         with self._server.borrow() as connection, connection.deadline(_HORIZON_TIMEOUT_S):
+            takeover.check_not_behind(connection, self._server.user)
             return positions.present(connection)
 
     def has_reached(self, position: str, horizon: str) -> bool:
-        return positions.has_reached(position, horizon)
+        is_reached, there = positions.has_reached(position, horizon), Position.parse(horizon)
+        # MariaDB's numbers may have been given to other transactions since.
+        if Position.parse(position).is_on(there.server) or there.gtids is None or (is_reached and not there.is_mariadb):
+            return is_reached
+        return takeover.has_survived(self._server, horizon) and is_reached
 
     def decode(
         self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
@@ -123,6 +151,7 @@ class MySqlCdcSource(TableReader):
         places = [names.index(name) for name in table.key]
         found: dict[tuple[str | None, ...], tuple[str | None, ...]] = {}
         with self._server.borrow() as connection:
+            takeover.check_not_behind(connection, self._server.user)
             cuts.visible_position(connection)
             with queries.reading(connection, table):
                 for start in range(0, len(keys), _KEYS_PER_QUERY):

@@ -17,6 +17,7 @@ from pymysql.protocol import OKPacketWrapper
 from seaway.connectors.deadlines import deadline
 from seaway.connectors.mysql.failures import connection_failure, statement_failure
 from seaway.connectors.mysql.tls import Tls
+from seaway.connectors.primaries import Sighting
 from seaway.errors import SeawayError
 
 # The copy, the log and the target must agree on the text form of every value, whatever the servers' defaults.
@@ -66,6 +67,7 @@ class Connection:
         self._role = role
         self._table: str | None = None
         self.warning_count = 0  # Of the last call.
+        self.sighting: Sighting | None = None
         try:
             self.raw: Any = _Driver(
                 host=login.host,
@@ -125,6 +127,9 @@ class Connection:
 
     def value(self, statements: str | bytes) -> Any:
         return next(iter(self.rows(statements)), (None,))[0]
+
+    def is_read_only(self) -> bool:
+        return self.value("SELECT @@global.read_only") not in (0, "OFF")
 
     def load(self, statement: str, blocks: Iterable[bytes | memoryview]) -> int:
         """Runs one LOAD DATA LOCAL on these bytes, whichever file the server asks for. Returns the rows loaded.

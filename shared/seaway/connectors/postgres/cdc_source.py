@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from seaway.connectors.cdc_options import CDC_TUNING, LogSourceOptions
-from seaway.connectors.postgres import catalog, source_checks, sql
+from seaway.connectors.postgres import catalog, source_checks, sql, standbys, timelines
 from seaway.connectors.postgres.catalog import LEAVES, oids
 from seaway.connectors.postgres.differences import compare
 from seaway.connectors.postgres.server import JDBC_TUNING, Server, ServerOptions
 from seaway.connectors.postgres.slot import slot_name
+from seaway.connectors.postgres.snapshot import PostgresSnapshot
 from seaway.connectors.postgres.source import TableReader
 from seaway.connectors.protocols import Log, schema_changed
 from seaway.errors import TableFault, Transient
@@ -53,7 +54,7 @@ class PostgresCdcSource(TableReader):
     stops_at: str | None = None
 
     def __init__(self, options: CdcOptions, settings: Settings) -> None:
-        server = Server(options, settings, "source", default_database="".join(options.database_names))
+        server = Server(options, settings, "source", default_database="".join(options.database_names), follows=True)
         super().__init__(server, options.split_rows)
         self._options = options
         self.copies_first = options.startup_mode == "initial"
@@ -87,8 +88,19 @@ class PostgresCdcSource(TableReader):
             has_slot = source_checks.check_followable(connection, self._server, tables, slot_name(source_id or ""))
             if not has_slot:  # Otherwise our own capture may be using the last log sender.
                 connection.close()  # The next takes its place under the cap.
-                ReplicationStream(self._server).hang_up()
+                ReplicationStream(self._server, connection).hang_up()
         return marks
+
+    def snapshot(self) -> PostgresSnapshot:
+        """A promoted standby that lacked some of its transactions would give their ids to others."""
+        snapshot = super().snapshot()
+        try:
+            with self._server.borrow() as connection:
+                standbys.outwait_loss(connection)
+        except BaseException:
+            snapshot.close()
+            raise
+        return snapshot
 
     def open_log(self, source_id: str) -> Log:
         from seaway.connectors.postgres.log import PostgresLog
@@ -111,17 +123,13 @@ class PostgresCdcSource(TableReader):
 
     def horizon(self) -> str:
         with self._server.borrow() as connection:
-            # The log sender stops at what is flushed. An empty message, committed, flushes all before it.
-            connection.run(
-                """BEGIN; SET LOCAL synchronous_commit = local;
-                SELECT pg_logical_emit_message(true, 'seaway', '')
-                WHERE pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn(); COMMIT"""
-            )
+            standbys.flush(connection)
             position: str = connection.value("SELECT pg_current_wal_flush_lsn()::text")
-            return position
+            timeline = connection.sighting.rank if connection.sighting else 0
+            return f"{position}@{timeline}" if timeline else position
 
     def has_reached(self, position: str, horizon: str) -> bool:
-        return sql.lsn_number(position) >= sql.lsn_number(horizon)
+        return timelines.has_reached(position, horizon)
 
     def decode(
         self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
@@ -148,4 +156,5 @@ class PostgresCdcSource(TableReader):
             query = f"SELECT {values} FROM {sql.own_rows(table)} WHERE ({sql.names(table.key)}) = "
             found = [connection.row(f"{query}({sql.literals(key)})") for key in keys]
             connection.run("COMMIT")
+            standbys.outwait_loss(connection)
             return found

@@ -13,6 +13,7 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 from seaway.connectors.deadlines import deadline
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.failures import CopyPlace, Rejected, connection_failure, statement_failure
+from seaway.connectors.primaries import Sighting
 
 # The copy, the log and the target must agree on the text form of every value, whatever the servers' defaults.
 SESSION_SETTINGS = """
@@ -50,6 +51,11 @@ def hang_up(descriptor: int, close: Callable[[], None]) -> None:
             pass
 
 
+def sever(descriptor: int) -> None:
+    with contextlib.suppress(OSError), socket.socket(fileno=os.dup(descriptor)) as twin:
+        twin.shutdown(socket.SHUT_RDWR)
+
+
 class Connection:
     """Transactions are explicit, so that BEGIN can share a round trip with the statement after it."""
 
@@ -57,6 +63,7 @@ class Connection:
         self._role = role
         self._table: str | None = None
         self._prepared: dict[str, str] = {}
+        self.sighting: Sighting | None = None
         try:
             self._raw = psycopg2.connect(**parameters)  # type: ignore[call-overload]
         except psycopg2.Error as error:
@@ -123,8 +130,8 @@ class Connection:
 
     def sever(self) -> None:
         """Makes a call that is blocked in another thread fail."""
-        with contextlib.suppress(OSError, psycopg2.Error), socket.socket(fileno=os.dup(self._raw.fileno())) as twin:
-            twin.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(psycopg2.Error):
+            sever(self._raw.fileno())
 
     def is_reusable(self) -> bool:
         if self._raw.closed or self._raw.info.transaction_status != TRANSACTION_STATUS_IDLE:

@@ -3,12 +3,16 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
-from seaway.connectors.postgres import catalog, ddl_trigger, sql
-from seaway.connectors.postgres.packer import Packer
+from seaway.connectors.postgres import catalog, ddl_trigger, sql, standbys
+from seaway.connectors.postgres.packer import Packer, last_transaction
 from seaway.connectors.postgres.replication import ReplicationStream
 from seaway.connectors.postgres.server import Server
 from seaway.connectors.postgres.slot import Slot
+from seaway.connectors.postgres.timelines import History, lsn_of
+from seaway.connectors.postgres.trail import Trail, extent
+from seaway.connectors.primaries import Lookout
 from seaway.connectors.protocols import LogLost, LogSource, Packet
 from seaway.errors import SeawayError
 from seaway.model.frames import LogPosition
@@ -18,6 +22,11 @@ _PACKET_INTERVAL_S = 0.025
 _POLL_S = 0.05
 # While messages flow, a short sleep gathers many; waking for each costs five times the CPU.
 _GATHER_S = 0.004
+_STANDBYS_INTERVAL_S = 5
+_OTHER_SERVER_FIX = (
+    "If the right server is still there, let it answer at that address and run `seaway resume`. "
+    "Otherwise run `seaway resync` on the job to copy its tables again."
+)
 _log = logging.getLogger(__name__)
 
 
@@ -25,28 +34,48 @@ class PostgresLog:
     def __init__(self, server: Server, name: str) -> None:
         self._server, self._name = server, name
         self._connection = server.connect()
+        assert self._connection.sighting
+        self._sighting = self._connection.sighting
         self._slot = Slot(self._connection, name)
         self._stream: ReplicationStream | None = None
         self._packer: Packer | None = None
-        self._last_packet = 0.0
+        self._lookout: Lookout | None = None
+        self._trail, self._history = Trail("", 0, 0, 0, 0), History(1, "")
+        self._last_packet = self._standbys_due_at = 0.0
         self._version = self._version_at = ""
 
     def create(self, patience_s: float) -> tuple[str, LogPosition]:
-        position = self._slot.create(patience_s)
-        return self._connect().server_id, LogPosition(boundary=position)
+        position, stream = LogPosition(boundary=self._slot.create(patience_s)), self._connect()
+        trail = replace(Trail.of(position), server=self._sighting.identity)
+        return stream.server_id, trail.mark(position, stream.history())
 
     def tail(self, server_id: str, after: LogPosition) -> None:
-        self._slot.verify(after.boundary)
-        stream = self._connect()
+        stream, trail, lsn = self._connect(), Trail.of(after), lsn_of(after.boundary)
+        where = self._sighting.address
         if stream.server_id != server_id:
-            raise LogLost(f"Another server now answers at {self._server.host}:{self._server.port}.")
-        stream.start(self._name, after.boundary)
-        self._packer = Packer(after)
+            raise LogLost(f"Another server now answers at {where}.", _OTHER_SERVER_FIX)
+        self._history = stream.history()
+        self._check_timeline(trail, extent(after))
+        self._slot.verify(lsn, was_promoted=trail.timeline not in (0, self._history.present.number))
+        self._mind_standbys()
+        if trail.server != self._sighting.identity and not self._slot.has_sent(trail, extent(after)):
+            raise LogLost(
+                f"The log of the server at {where} differs from what has been read, before {lsn}: "
+                "it is a clone of the source, or was restored from a copy of its files.",
+                _OTHER_SERVER_FIX,
+            )
+        if self._slot.lacks_failover():
+            stream.allow_failover(self._name)
+        stream.start(self._name, lsn)
+        self._trail = replace(trail, server=self._sighting.identity)
+        self._packer = Packer(after.but(boundary=lsn))
         self._packer.key = ddl_trigger.read_key(self._connection)
 
     def poll(self) -> list[Packet]:
         stream, packer = self._stream, self._packer
         assert stream and packer
+        if time.monotonic() >= self._standbys_due_at:
+            self._mind_standbys()
         deadline = time.monotonic() + _POLL_S
         while True:
             received = stream.read_into(packer)
@@ -55,7 +84,7 @@ class PostgresLog:
                 packer.cut()
             if packer.ready:
                 packets, packer.ready, self._last_packet = packer.ready, [], now
-                return packets
+                return [self._marked(packet) for packet in packets]
             if now >= deadline:
                 return []
             if received or packer.has_commit:
@@ -64,11 +93,12 @@ class PostgresLog:
                 stream.wait(deadline - now)
 
     def idle_position(self) -> LogPosition | None:
-        return self._packer.idle_position() if self._packer else None
+        position = self._packer.idle_position() if self._packer else None
+        return self._trail.mark(position, self._history) if position else None
 
     def acknowledge(self, position: LogPosition) -> None:
         assert self._stream
-        self._stream.acknowledge(sql.lsn_number(position.boundary))
+        self._stream.acknowledge(sql.lsn_number(lsn_of(position.boundary)))
 
     def publish(self, tables: Sequence[TableSchema]) -> None:
         self._slot.publish(tables)
@@ -101,10 +131,46 @@ class PostgresLog:
         self._slot.drop()
 
     def close(self) -> None:
+        if self._lookout:
+            self._lookout.close()
         if self._stream:
             self._stream.close()
         self._connection.close()
 
     def _connect(self) -> ReplicationStream:
-        self._stream = self._stream or ReplicationStream(self._server)
+        self._stream = self._stream or ReplicationStream(self._server, self._connection)
         return self._stream
+
+    def _check_timeline(self, trail: Trail, read_to: int) -> None:
+        if not trail.timeline:
+            return
+        where, shared = self._sighting.address, self._history.find(trail.timeline, trail.timeline_start)
+        if shared is None:
+            raise LogLost(
+                f"The server at {where} does not descend from timeline {trail.timeline}, which has been read: "
+                "it is an earlier primary, or another standby that was promoted.",
+                _OTHER_SERVER_FIX,
+            )
+        if shared.end is not None and shared.end < read_to:
+            raise LogLost(
+                f"The server at {where} was promoted at {sql.lsn_text(shared.end)}, and lacks the log from there to "
+                f"{sql.lsn_text(read_to)}, which has already been read.",
+                "Run `seaway resync` on the job to copy its tables again. "
+                "For the next failover, name the standbys' slots in the primary's synchronized_standby_slots.",
+            )
+
+    def _mind_standbys(self) -> None:
+        self._standbys_due_at = time.monotonic() + _STANDBYS_INTERVAL_S
+        may_fail_over = standbys.check_standbys(self._connection) or len(self._server.addresses) > 1
+        if may_fail_over and not self._lookout:
+            self._lookout = Lookout(self._server.group.identity, self._sighting.identity, self._sever)
+
+    def _sever(self) -> None:
+        self._connection.sever()
+        if self._stream:
+            self._stream.sever()
+
+    def _marked(self, packet: Packet) -> Packet:
+        commit, time_us = last_transaction(packet)
+        self._trail = replace(self._trail, commit=commit, commit_time_us=time_us)
+        return replace(packet, position=self._trail.mark(packet.position, self._history))

@@ -151,6 +151,13 @@ class Packer:
         self.ready.append(Packet(payload, schemas, position, (commit_time_us + POSTGRES_EPOCH_US) // 1000))
 
 
+def last_transaction(packet: Packet) -> tuple[int, int]:
+    """The place and the time of its commit, from its Begin if the packet ends inside it."""
+    if packet.position.open_transaction:
+        return struct.unpack_from(">Qq", packet.payload, HEADER.size + 4 * HEADER.unpack_from(packet.payload)[0] + 1)
+    return struct.unpack(">Q8xq", packet.payload[-24:])
+
+
 def truncated_tables(messages: bytes, start: int) -> list[bytes]:
     count = int.from_bytes(messages[start + 1 : start + 5])
     return [messages[start + 6 + 4 * index : start + 10 + 4 * index] for index in range(count)]

@@ -15,21 +15,25 @@ import psycopg
 from psycopg import pq
 
 from seaway.connectors.postgres import sql
-from seaway.connectors.postgres.connection import QUALIFIED_NAMES, SESSION_SETTINGS, hang_up
+from seaway.connectors.postgres.connection import QUALIFIED_NAMES, SESSION_SETTINGS, Connection, hang_up, sever
 from seaway.connectors.postgres.failures import connection_failure, statement_failure
 from seaway.connectors.postgres.packer import POSTGRES_EPOCH_US, Packer
-from seaway.connectors.postgres.server import Server
+from seaway.connectors.postgres.server import IDENTITY, Server
+from seaway.connectors.postgres.timelines import History
 from seaway.errors import SeawayError, Transient
 
 _DATA = ord("w")
 _DATA_HEADER_BYTES = 25
 _PING_AFTER_S = 5
 _SILENCE_LIMIT_S = 90
+_NO_SUCH_FILE = b"58P01"
 
 
 class ReplicationStream:
-    def __init__(self, server: Server) -> None:
-        parameters = server.parameters()
+    def __init__(self, server: Server, beside: Connection) -> None:
+        """On the server that the other connection leads, or led, to."""
+        assert beside.sighting
+        parameters = server.parameters(beside.sighting.address)
         try:
             self._connection = psycopg.connect(psycopg.conninfo.make_conninfo("", replication="database", **parameters))
         except psycopg.Error as error:
@@ -38,8 +42,31 @@ class ReplicationStream:
         self._lock = threading.RLock()
         self._acknowledged = 0
         self._heard = time.monotonic()
-        self._command(SESSION_SETTINGS + QUALIFIED_NAMES)
-        self.server_id = (self._command("IDENTIFY_SYSTEM").get_value(0, 0) or b"").decode()
+        try:
+            if (
+                _text(self._command(f"{SESSION_SETTINGS}{QUALIFIED_NAMES} SELECT {IDENTITY}"))
+                != beside.sighting.identity
+            ):
+                raise Transient(f"Another server now answers at {beside.sighting.address}.")
+            system = self._command("IDENTIFY_SYSTEM")
+        except BaseException:
+            self.close()
+            raise
+        self.server_id, self._timeline = _text(system), int(_text(system, 1))
+
+    def history(self) -> History:
+        if self._timeline == 1:
+            return History(1, "")
+        with _translated():
+            result = self._libpq.exec_(b"TIMELINE_HISTORY %d" % self._timeline)
+        if result.error_field(pq.DiagnosticField.SQLSTATE) == _NO_SUCH_FILE:  # A server runs well without it.
+            return History(self._timeline, "")
+        if result.status == pq.ExecStatus.FATAL_ERROR:
+            raise self._failure(result)
+        return History(self._timeline, _text(result, 1))
+
+    def allow_failover(self, slot: str) -> None:
+        self._command(f"ALTER_REPLICATION_SLOT {sql.name(slot)} (FAILOVER true)")
 
     def start(self, slot: str, position: str) -> None:
         options = f"proto_version '1', messages 'true', publication_names {sql.literal(sql.name(slot))}"
@@ -91,6 +118,11 @@ class ReplicationStream:
         """For a stream that has not started."""
         hang_up(self._libpq.socket, self.close)
 
+    def sever(self) -> None:
+        """From another thread."""
+        with contextlib.suppress(psycopg.Error):
+            sever(self._libpq.socket)
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
@@ -109,6 +141,10 @@ class ReplicationStream:
         return Transient(
             statement_failure((code or b"").decode(), (detail or b"it ended the stream").decode(), "source").cause
         )
+
+
+def _text(result: pq.abc.PGresult, column: int = 0) -> str:
+    return (result.get_value(0, column) or b"").decode(errors="replace")
 
 
 @contextlib.contextmanager

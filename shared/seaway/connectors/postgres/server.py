@@ -2,16 +2,19 @@
 
 import getpass
 import re
+import time
 from contextlib import AbstractContextManager
 
 from seaway.connectors.pool import database_pool
+from seaway.connectors.postgres import timelines
 from seaway.connectors.postgres.connection import Connection
-from seaway.errors import BadInput
+from seaway.connectors.primaries import Group, Sighting
+from seaway.errors import BadInput, Transient
 from seaway.jobs.options import Options, named
 from seaway.model.base import digest
-from seaway.secrets import resolve
+from seaway.secrets import resolve, resolve_within
 from seaway.settings import Settings
-from seaway.urls import parse_url
+from seaway.urls import Address, addresses, parse_url
 
 _LIBPQ_PARAMETERS = {
     "channel_binding",
@@ -36,6 +39,8 @@ _DEFAULTS = {
     "keepalives_interval": "5",
     "keepalives_count": "4",
 }
+# Differs between two servers, and after a restart.
+IDENTITY = "extract(epoch FROM pg_postmaster_start_time())::text"
 
 # Upstream options of the Jdbc source and sink that mean nothing without a JDBC driver.
 JDBC_TUNING = ("driver", "dialect", "compatible_mode", "connection_check_timeout_sec", "jars")
@@ -54,9 +59,15 @@ class ServerOptions(Options):
 
 class Server:
     def __init__(
-        self, options: ServerOptions, settings: Settings, role: str, database: str = "", default_database: str = ""
+        self,
+        options: ServerOptions,
+        settings: Settings,
+        role: str,
+        database: str = "",
+        default_database: str = "",
+        follows: bool = False,
     ) -> None:
-        """`role` is "source" or "target", for messages."""
+        """`role` is "source" or "target", for messages. One that `follows`, or has several hosts, must be a primary."""
         self.role, self._settings = role, settings
         text = resolve(options.url, settings)
         scheme = text.strip().lower().removeprefix("jdbc:").partition(":")[0]
@@ -78,7 +89,7 @@ class Server:
         self.default_schema = first.strip('"') if first.startswith('"') else first.lower() or "public"
         given |= {name: value for name, value in (("user", options.user), ("password", options.password)) if value}
         self._given = {name: value for name, value in given.items() if value}
-        self.host = resolve(self._given.get("host", "localhost"), settings)
+        self.host = resolve_within(self._given.get("host", "localhost"), settings)
         self.port = self._given.get("port", "5432")
         self.user = resolve(self._given.get("user") or getpass.getuser(), settings)
         self.database = database or url.database or default_database or self.user
@@ -87,14 +98,35 @@ class Server:
         self.credentials = digest(self.endpoint, sorted(self._given.items()))
         if "\0" in self.endpoint:
             raise BadInput(f"The {role} URL holds a NUL character.", "Remove it.")
+        self.addresses = addresses(self.host, resolve(self.port, settings))
+        self._needs_primary = follows or len(self.addresses) > 1
+        self.group = Group(self.endpoint, self.addresses, role, self._reach_primary)
 
-    def parameters(self) -> dict[str, str]:
+    def parameters(self, address: Address | None = None) -> dict[str, str]:
         """For libpq. Resolved at each call, so that a rotated password in a file is picked up."""
         resolved = {name: resolve(value, self._settings) for name, value in self._given.items()}
-        return _DEFAULTS | resolved | {"host": self.host, "port": self.port, "user": self.user, "dbname": self.database}
+        host, port = address or self.addresses[0]
+        return _DEFAULTS | resolved | {"host": host, "port": str(port), "user": self.user, "dbname": self.database}
 
     def connect(self) -> Connection:
-        return Connection(self.parameters(), self.role)
+        return self.group.connect() if self._needs_primary else Connection(self.parameters(), self.role)
 
     def borrow(self, for_long: bool = False) -> AbstractContextManager[Connection]:
-        return database_pool.borrow(self.capped_endpoint, self.credentials, self.connect, for_long)
+        def pooled() -> AbstractContextManager[Connection]:
+            return database_pool.borrow(self.capped_endpoint, self.credentials, self.connect, for_long)
+
+        return self.group.current(pooled) if self._needs_primary else pooled()
+
+    def _reach_primary(self, address: Address) -> Connection:
+        connection = Connection(self.parameters(address), self.role)
+        try:
+            identity, is_standby = connection.row(f"SELECT {IDENTITY}, pg_is_in_recovery()")
+            if is_standby:
+                raise Transient(
+                    f"The {self.role} at {address} is a standby.", "Promote it, or point the job at the primary."
+                )
+            connection.sighting = Sighting(address, identity, timelines.present(connection), time.monotonic())
+        except BaseException:
+            connection.close()
+            raise
+        return connection

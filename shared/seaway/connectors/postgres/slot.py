@@ -1,13 +1,16 @@
 """The replication slot and the publication that a capture keeps on its source. Both have the same name."""
 
+import struct
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from seaway.connectors.postgres import ddl_trigger, sql
 from seaway.connectors.postgres.catalog import oids
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.differences import KEY_CHANGED
 from seaway.connectors.postgres.source_checks import unfit_to_publish, unsafe_to_publish
+from seaway.connectors.postgres.trail import Trail
 from seaway.connectors.protocols import LogLost
 from seaway.errors import BadInput, NeedsOperator, Transient
 from seaway.model.tables import TableSchema
@@ -15,6 +18,7 @@ from seaway.model.tables import TableSchema
 # Just long enough for the server to make autovacuum give way. The log is not read while a lock is waited for.
 _LOCK_TIMEOUT = "SET LOCAL lock_timeout = '1500ms';"
 _EVICTION_TIMEOUT_S = 5
+_HAS_FAILOVER_FROM = 170_000
 
 
 def slot_name(source_id: str) -> str:
@@ -36,10 +40,11 @@ class Slot:
         # From version 18, updates fail if a generated column is in the replica identity and not published.
         generated = ", publish_generated_columns = stored" if self._connection.version >= 180_000 else ""
         self._connection.run(f"CREATE PUBLICATION {self._name} WITH (publish_via_partition_root{generated})")
+        failover = ", failover => true" if self._connection.version >= _HAS_FAILOVER_FROM else ""
         try:
             position: str = self._connection.value(
                 f"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = {int(patience_s * 1000)};"
-                f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput')"
+                f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput'{failover})"
             )
         except Transient as error:
             if "statement timeout" in error.cause:
@@ -52,7 +57,7 @@ class Slot:
             raise
         return position
 
-    def verify(self, position: str) -> None:
+    def verify(self, position: str, was_promoted: bool = False) -> None:
         """Raises unless the slot can still send all that follows the position."""
         self._evict_sender()
         found = self._connection.row(
@@ -61,6 +66,12 @@ class Slot:
             FROM pg_replication_slots WHERE slot_name = {self._literal} AND database = current_database()"""
         )
         lost = f"Changes after {position} are lost: the replication slot {self._label}"
+        if found is None and was_promoted:
+            raise LogLost(
+                f"{lost} was not synchronised to the standby that has been promoted.",
+                "Run `seaway resync` on the job to copy its tables again. For the next failover, give standbys of "
+                "PostgreSQL 17 or later sync_replication_slots, hot_standby_feedback and a primary_slot_name.",
+            )
         if found is None:
             raise LogLost(f"{lost} was dropped.")
         status, confirmed, log_end, has_publication = found
@@ -72,6 +83,29 @@ class Slot:
             raise LogLost(f"The source's log ends at {log_end}, before {position}: it was restored to an earlier time.")
         if not has_publication:
             raise LogLost(f"{lost} has lost its publication.")
+
+    def has_sent(self, trail: Trail, extent: int) -> bool:
+        """Whether the log is the one that was read, between the slot's position and the extent of the cache.
+
+        A copy of a server's files has its identity, its timeline and its slot, but then goes its own way.
+        """
+        confirmed = sql.lsn_number(self._property("confirmed_flush_lsn::text"))
+        if confirmed >= extent:
+            return True
+        last_begin = self._connection.value(
+            f"""SELECT max(encode(substring(data FROM 2 FOR 16), 'hex') COLLATE "C")
+            FROM pg_logical_slot_peek_binary_changes({self._literal}, '{sql.lsn_text(extent)}', NULL,
+                'proto_version', '1', 'messages', 'true', 'publication_names', {sql.literal(self._name)})
+            WHERE get_byte(data, 0) = ascii('B') AND substring(data FROM 2 FOR 8) < int8send({extent})"""
+        )
+        last = struct.unpack(">Qq", bytes.fromhex(last_begin)) if last_begin else None
+        if trail.commit_time_us and trail.commit >= confirmed:
+            return last == (trail.commit, trail.commit_time_us)
+        return last is None or last[0] < trail.commit
+
+    def lacks_failover(self) -> bool:
+        """As a slot does that an earlier Seaway created."""
+        return self._connection.version >= _HAS_FAILOVER_FROM and not self._property("failover")
 
     def publish(self, tables: Sequence[TableSchema]) -> None:
         """By identity, whatever their names and columns are now."""
@@ -126,6 +160,12 @@ class Slot:
         )
         self._connection.run(f"DROP PUBLICATION IF EXISTS {self._name}")
         self.use_trigger(False)
+
+    def _property(self, column: str) -> Any:
+        found = self._connection.row(f"SELECT {column} FROM pg_replication_slots WHERE slot_name = {self._literal}")
+        if found is None:  # The next attempt says so.
+            raise Transient(f"The slot {self._label} has just been dropped.")
+        return found[0]
 
     def _publishable(self, tables: Sequence[TableSchema]) -> dict[str, int]:
         """Their ids, by their present names."""

@@ -48,9 +48,8 @@ def check_readable(connection: Connection, server: Server, tables: Sequence[Tabl
 def check_followable(connection: Connection, server: Server, tables: Sequence[TableSchema], slot: str) -> bool:
     """Returns whether the slot exists already."""
     user = sql.name(server.user)
-    wal_level, standby, may_create, has_slot, slots, max_slots = connection.row(
-        f"""SELECT current_setting('wal_level'), pg_is_in_recovery(),
-            has_database_privilege(current_database(), 'CREATE'),
+    wal_level, may_create, has_slot, slots, max_slots = connection.row(
+        f"""SELECT current_setting('wal_level'), has_database_privilege(current_database(), 'CREATE'),
             count(*) FILTER (WHERE slot_name = {sql.literal(slot)}) > 0, count(*),
             current_setting('max_replication_slots')::int
         FROM pg_replication_slots"""
@@ -60,8 +59,6 @@ def check_followable(connection: Connection, server: Server, tables: Sequence[Ta
             f"The source's wal_level is {wal_level!r}; following its changes needs 'logical'.",
             "Run on the source: ALTER SYSTEM SET wal_level = logical; then restart it.",
         )
-    if standby:
-        raise BadInput("The source is a standby.", "Point the job at the primary.")
     if not has_slot and slots >= max_slots:
         raise BadInput(
             f"The source has no free replication slot: {slots} of {max_slots} are in use.",

@@ -16,6 +16,7 @@ from seaway.connectors.mysql.binlog.reader import Reader
 from seaway.connectors.mysql.binlog.transaction import Passage
 from seaway.connectors.mysql.ddl.statements import Session
 from seaway.connectors.mysql.server import Server
+from seaway.connectors.primaries import Lookout
 from seaway.connectors.protocols import LogLost, LogSource, Packet
 from seaway.errors import SeawayError
 from seaway.model.frames import LogPosition
@@ -47,6 +48,7 @@ class MySqlLog:
         self._choice = Choice(server)
         self._prepared = Prepared(server, self._choice)
         self._stream: stream.EventStream | None = None
+        self._lookout: Lookout | None = None
         self._packer: Packer | None = None
         self._steps: Generator[None, None, None] | None = None
         self._failure: SeawayError | None = None
@@ -57,19 +59,23 @@ class MySqlLog:
         with self._server.connect() as connection, connection.deadline(stream.SILENCE_S):
             at = positions.Position.parse(self._start(connection))
         # Transactions are numbered on from the clock, so that a later log's numbers are higher.
-        kept = memo(time_of_file(self._server, at.file), time.time_ns() // 1000, "", by_gtid=at.gtids is not None)
+        file_time = time_of_file(self._server.only(at.server), at.file)
+        kept = memo(file_time, time.time_ns() // 1000, "", by_gtid=at.gtids is not None)
         return at.server, LogPosition(boundary=str(at), memo=kept)
 
     def tail(self, server_id: str, after: LogPosition) -> None:
         self.close()
         progress = Progress(after)
         with self._server.connect() as connection, connection.deadline(stream.SILENCE_S):
-            start = progress.start(self._server, connection)
+            server = self._server.only(positions.server_identity(connection))
+            start = progress.start(server, connection)
             folds_names = bool(connection.value("SELECT @@lower_case_table_names"))
             self._choice.session = Session(is_mariadb=connection.is_mariadb, folds_names=folds_names)
-        self._stream = stream.EventStream(self._server, start, self._server_id)
+        self._prepared = Prepared(server, self._choice)
+        self._stream = stream.EventStream(server, start, self._server_id)
+        self._lookout = Lookout(server.group.identity, progress.server, self._stream.sever)
         self._packer, self._progress, self._failure = Packer(progress, after), progress, None
-        self._steps = self._follow(self._stream, self._stream.opening(), progress, self._packer)
+        self._steps = self._follow(server, self._stream, self._stream.opening(), progress, self._packer)
 
     def poll(self) -> list[Packet]:
         steps, packer = self._steps, self._packer
@@ -94,7 +100,7 @@ class MySqlLog:
         return packets
 
     def _follow(
-        self, source: stream.EventStream, found: list[bytes], progress: Progress, packer: Packer
+        self, server: Server, source: stream.EventStream, found: list[bytes], progress: Progress, packer: Packer
     ) -> Generator[None, None, None]:
         """Yields whenever `poll` may return."""
         reader, busy_at = Reader(self._choice), time.monotonic()
@@ -102,7 +108,7 @@ class MySqlLog:
             for item in reader.read(found):
                 if isinstance(item, Passage):
                     if progress.is_new_file(item):
-                        progress.verify(self._server, thoroughly=True)
+                        progress.verify(server, thoroughly=True)
                     progress.pass_over(item)
                     continue
                 if item.prepared:
@@ -119,7 +125,7 @@ class MySqlLog:
             if any(event[4] != events.HEARTBEAT for event in found):
                 busy_at = time.monotonic()
             elif found and time.monotonic() - busy_at > _VERIFY_AFTER_QUIET_S:
-                progress.verify(self._server, thoroughly=False)
+                progress.verify(server, thoroughly=False)
                 busy_at = time.monotonic()
             if found and source.is_drained:
                 time.sleep(_GATHER_S)
@@ -154,6 +160,8 @@ class MySqlLog:
         return
 
     def close(self) -> None:
+        if self._lookout:
+            self._lookout.close()
         if self._steps:
             self._steps.close()
         if self._stream:

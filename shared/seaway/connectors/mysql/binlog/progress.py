@@ -6,6 +6,7 @@ import contextlib
 import json
 from typing import TYPE_CHECKING
 
+from seaway.connectors.mysql import takeover
 from seaway.connectors.mysql.binlog import events, positions, stream
 from seaway.connectors.mysql.binlog.gtids import Gtids, MariaDbGtids, MySqlGtids
 from seaway.connectors.mysql.binlog.positions import Position, file_place
@@ -58,13 +59,19 @@ class Progress:
         if self.loss:
             raise LogLost(self.loss)
         now, files = Position.parse(positions.present(connection)), positions.log_files(connection)
-        where, theirs = f"{server.host}:{server.port}", now.gtid_state()
+        where = str(connection.sighting.address) if connection.sighting else f"{server.host}:{server.port}"
+        theirs = now.gtid_state()
         self._gtid_mode = theirs is not None
         if theirs is None:
             self._gtids = None
         if now.server != self.server:
             if not (theirs and self._gtids):
-                raise LogLost(f"Another server now answers at {where}, and without GTIDs its log cannot be matched.")
+                raise LogLost(
+                    f"Another server now answers at {where}, and without GTIDs its log cannot be matched.",
+                    "Run `seaway resync` on the job to copy its tables again. "
+                    "For the next failover, set gtid_mode = ON on the source and its replicas.",
+                )
+            takeover.check_successor(connection, Position.parse(self.position().boundary), where)
             if self._is_open:
                 raise LogLost(f"Another server took over at {where} while a large transaction was half read.")
             self.server, self._file, self._offset, self._file_place = now.server, "", 0, -1

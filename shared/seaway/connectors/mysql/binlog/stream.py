@@ -64,8 +64,12 @@ class EventStream:
             found += self.read(1)
         return found
 
-    def close(self) -> None:
+    def sever(self) -> None:
+        """From any thread."""
         self._connection.sever()
+
+    def close(self) -> None:
+        self.sever()
         self._connection.close()
 
     def _request(self, start: tuple[str, int] | Gtids) -> None:
