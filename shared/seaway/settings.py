@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from seaway.errors import BadInput
 
 _PREFIX = "SEAWAY_"
+_MAPS = ("spark", "tags", "kafka_security")
 
 
 def _user_folder(variable: str, fallback: str) -> Path:
@@ -29,6 +30,7 @@ class Settings(BaseModel):
     )
     cluster: str = Field("seaway", pattern=r"^[A-Za-z0-9_-]{1,40}$", description="The prefix of every topic.")
     kafka: str | None = Field(None, description="Bootstrap servers. Unset means the local cluster's broker.")
+    kafka_security: dict[str, str] = Field(default_factory=dict, repr=False, description="TLS and SASL for Kafka.")
     replicas: int = Field(1, ge=1, description="Replicas of each topic that Seaway creates.")
     partitions: int = Field(4, ge=1, description="Partitions of the control topics, fixed when they are created.")
     instance: str | None = Field(None, description="A name, unique per service, that a restarted process keeps.")
@@ -77,7 +79,7 @@ class Settings(BaseModel):
     def _in_upper_case(cls, value: Any) -> Any:
         return value.upper() if isinstance(value, str) else value
 
-    @field_validator("spark", "tags", mode="before")
+    @field_validator(*_MAPS, mode="before")
     @classmethod
     def _as_text(cls, values: Any) -> Any:
         if not isinstance(values, dict):
@@ -95,7 +97,7 @@ class Settings(BaseModel):
         values = _read_file()
         for name in cls.model_fields:
             if text := os.environ.get(_PREFIX + name.upper()):
-                values[name] = _parse_yaml(text, _PREFIX + name.upper()) if name in ("spark", "tags") else text
+                values[name] = _parse_yaml(text, _PREFIX + name.upper()) if name in _MAPS else text
         try:
             return cls.model_validate(values)
         except ValidationError as error:
