@@ -91,7 +91,8 @@ class Checkpoints(Machine[State]):
                 if state.topic_id:
                     readers[state.source_id].append(name)
                 if state.head:
-                    decision.effects.append(StoreManifest(state.head, contents.get(name, Contents())))
+                    held = contents.get(name, Contents())
+                    decision.effects.append(StoreManifest(state.head, held, retained=state.retained))
         by_source = {source_id: tuple(names) for source_id, names in readers.items()}
         decision.remember(AGENDA, Agenda(readers=by_source, due_at=dict.fromkeys(readers, now)))
         return decision

@@ -47,7 +47,8 @@ class Executor:
             if error:
                 self._has_work.set()
                 if not earlier:
-                    _log.warning("%s is put off: %s. %s", self._name, str(error).rstrip("."), self._fix)
+                    cause = error.cause if isinstance(error, Transient) else str(error)
+                    _log.warning("%s is put off: %s. %s", self._name, cause.rstrip("."), self._fix)
             elif earlier:
                 _log.info("%s works again.", self._name)
             rest_s = _REST_AFTER_FAILURE_S if error else _REST_S

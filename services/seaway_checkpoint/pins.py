@@ -22,7 +22,7 @@ from seaway_checkpoint.state import (
 def grant(decision: Decision[State], pin: Pin, contents: Contents, request: PinRequest, now: float) -> Pin:
     offset = pin.offset if pin.topic_id == request.topic_id else 0
     epoch, serial = max((pin.epoch, pin.serial), (request.epoch, request.serial))
-    fields = request.model_dump(include={"job_id", "topic_id", "interval_s"})
+    fields = request.model_dump(include={"job_id", "topic_id", "interval_s", "retained"})
     pin = pin.but(epoch=epoch, serial=serial, offset=offset, heard_at=now, **fields)
     decision.store(pin_key(request.pipeline), pin)
     manifest = pin.head and whole_manifest(pin.head, contents)
@@ -58,7 +58,7 @@ def complete(decision: Decision[State], pin: Pin, contents: Contents, ack: Ackno
     if ack.oldest_cursor:
         pin = pin.but(topic_id=ack.oldest_cursor.topic_id, offset=ack.oldest_cursor.offset)
     decision.store(pin_key(ack.pipeline), pin)
-    decision.effects.append(StoreManifest(head, contents, len(changes)))
+    decision.effects.append(StoreManifest(head, contents, len(changes), pin.retained))
     _answer(decision, ack, head.checkpoint)
     return pin
 

@@ -5,6 +5,7 @@ from seaway.bus.metrics import report_metrics
 from seaway.bus.topics import cache_topic
 from seaway.control.host import serve
 from seaway.settings import Settings
+from seaway.storage.stores import FIX, open_store
 from seaway_checkpoint.checkpoints import Checkpoints
 from seaway_checkpoint.executor import Executor
 from seaway_checkpoint.state import RemoveManifests, StoreManifest, Trim, whole_manifest
@@ -25,16 +26,16 @@ class _Effects:
 
     def __init__(self, settings: Settings, admin: Admin) -> None:
         self._settings, self._admin = settings, admin
-        self._storage = ManifestStorage(settings.checkpoint_path or settings.home / "checkpoints")
-        self._files = Executor("Writing manifests", "Check the space and permissions of checkpoint_path.")
+        self._storage = ManifestStorage(open_store(settings), settings.checkpoint_max_retained)
+        self._files = Executor("Writing manifests", FIX)
         self._trims = Executor("Trimming caches", "They grow meanwhile.")
         self._counting = threading.Lock()
         self._completed = self._changed_parts = 0
 
     def perform(self, effect: StoreManifest | RemoveManifests | Trim, _post: object) -> None:
         match effect:
-            case StoreManifest(head, contents, changed_parts):
-                self._files.submit(head.pipeline, lambda: self._storage.store(whole_manifest(head, contents)))
+            case StoreManifest(head, contents, changed_parts, retained):
+                self._files.submit(head.pipeline, lambda: self._storage.store(whole_manifest(head, contents), retained))
                 if changed_parts is not None:
                     with self._counting:
                         self._completed += 1

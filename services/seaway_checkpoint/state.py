@@ -21,6 +21,7 @@ class Pin(Message):
     interval_s: float = 10
     awaits_barriers: bool = True  # False once its sink is known to hold its own state.
     heard_at: float = 0
+    retained: int | None = None
     head: Manifest | None = None  # The last manifest, without its parts.
 
 
@@ -99,6 +100,7 @@ class StoreManifest:
     head: Manifest
     contents: Contents
     changed_parts: int | None = None  # None if it was completed before a restart.
+    retained: int | None = None  # None for the cluster's setting.
 
 
 @dataclass(frozen=True)

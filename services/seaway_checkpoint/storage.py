@@ -1,34 +1,28 @@
-"""Copies of manifests as files: `{namespace}/{job}/{pipeline}/{checkpoint}/manifest.avro`."""
+"""Writes copies of manifests to the checkpoint storage, and removes the old ones."""
 
-import contextlib
-import os
-import shutil
 from pathlib import Path
 
 from seaway.bus import codec
 from seaway.model.progress import Manifest
-
-RETAINED_CHECKPOINTS = 3
+from seaway.storage.checksums import with_checksum
+from seaway.storage.folder import FolderStore
+from seaway.storage.manifests import checkpoint_numbers, manifest_path
+from seaway.storage.stores import Store
 
 
 class ManifestStorage:
-    """Nothing is flushed to disk: after a power cut, the service writes each pipeline's newest again."""
+    def __init__(self, namespace: Store | Path, retained: int = 3) -> None:
+        self._store = FolderStore(str(namespace), {}) if isinstance(namespace, Path) else namespace
+        self._retained = retained
 
-    def __init__(self, namespace: Path) -> None:
-        self._namespace = namespace
-
-    def store(self, manifest: Manifest) -> None:
-        folder = self._namespace / manifest.job_id / manifest.pipeline
-        draft = folder / str(manifest.checkpoint) / f".draft.{os.getpid()}"
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(codec.encode(manifest))
-        draft.replace(draft.with_name("manifest.avro"))
-        numbers = sorted(int(entry.name) for entry in folder.iterdir() if entry.name.isdecimal())
-        for old in numbers[:-RETAINED_CHECKPOINTS]:
-            shutil.rmtree(folder / str(old), ignore_errors=True)
+    def store(self, manifest: Manifest, retained: int | None = None) -> None:
+        """`retained` is the job's own number."""
+        job_id, pipeline = manifest.job_id, manifest.pipeline
+        self._store.write(manifest_path(job_id, pipeline, manifest.checkpoint), with_checksum(codec.encode(manifest)))
+        for old in checkpoint_numbers(self._store, job_id, pipeline)[retained or self._retained :]:
+            self._store.remove(f"{job_id}/{pipeline}/{old}")
 
     def remove(self, job_id: str, pipeline: str) -> None:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            shutil.rmtree(self._namespace / job_id / pipeline)
-        with contextlib.suppress(OSError):  # The job's other pipelines may still be there.
-            (self._namespace / job_id).rmdir()
+        self._store.remove(f"{job_id}/{pipeline}")
+        if not self._store.children(job_id):
+            self._store.remove(job_id)

@@ -9,9 +9,9 @@ from seaway.jobs.definition import load_json, read_job
 from seaway.jobs.patterns import select_tables
 from seaway.model.base import digest
 from seaway.model.plans import PipelinePlan
-from seaway.model.public import Command, CommandType, JobState
+from seaway.model.public import Command, CommandType, JobState, SavepointStage
 from seaway.settings import Settings
-from seaway_coordinator import errands, lifecycle, updating
+from seaway_coordinator import errands, lifecycle, savepoints, updating
 from seaway_coordinator.state import ENDING, Job, Pipeline, Stage
 
 
@@ -20,10 +20,13 @@ def submit(job: Job | None, command: Command, cluster_id: str, settings: Setting
     if job and job.unfinished:
         if job.fingerprint == definition.fingerprint and not _failed_with_nothing_done(job):
             _refuse_if_ending(job, command)
-            pairs = updating.paired(job, definition.pipelines(job.id, command.name, cluster_id, settings))
-            given = {pipeline.plan.id: plan for pipeline, plan in pairs if pipeline}
-            job = job.but(definition=command.job)
+            plans = definition.pipelines(job.id, command.name, job.cluster_id or cluster_id, settings)
+            given = {pipeline.plan.id: plan for pipeline, plan in updating.paired(job, plans) if pipeline}
+            job = job.but(definition=command.job, savepoint=None)
             return _each(job, lambda p: _run_again(p, given[p.plan.id]) if p.plan.id in given else p)
+        if job.savepoint and (job.streaming or job.state is not JobState.FAILED):
+            changed = update(job, command.but(amendment=None), cluster_id, settings)
+            return _each(changed.but(savepoint=None), lifecycle.resume)
         if job.streaming or job.state is not JobState.FAILED:
             raise BadInput(
                 f"A different job is named {command.name!r}, and is {job.state}.",
@@ -45,12 +48,16 @@ def update(job: Job | None, command: Command, cluster_id: str, settings: Setting
             select_tables([entry.table for pipeline in job.pipelines for entry in pipeline.plan.tables], removed)
         text = json.dumps(amended(json.loads(job.definition), command.amendment))
     definition = read_job(load_json(text, "job"))
-    plans = definition.pipelines(job.id, command.name, cluster_id, settings)
+    plans = definition.pipelines(job.id, command.name, job.cluster_id or cluster_id, settings)
+    if job.savepoint:  # Its new pipelines wait too, and the storage takes the new definition.
+        job = job.but(savepoint=job.savepoint.but(stage=SavepointStage.STOPPING))
     return updating.updated(job, plans, settings).but(fingerprint=definition.fingerprint, definition=text)
 
 
-def operate(job: Job | None, command: Command, version: int) -> Job:
+def operate(job: Job | None, command: Command, version: int, now: float = 0) -> Job:
     job = _existing(job, command)
+    if command.type in (CommandType.RESUME, CommandType.RESYNC, CommandType.CANCEL, CommandType.DELETE):
+        job = job.but(savepoint=None)
     match command.type:
         case CommandType.DELETE:
             return _cancel(job, command).but(deleting=True)
@@ -63,6 +70,8 @@ def operate(job: Job | None, command: Command, version: int) -> Job:
         case CommandType.VERIFY | CommandType.CUTOVER | CommandType.REPLAY:
             return errands.begin(job, command, version)
     _refuse_if_ending(job, command)
+    if command.type is CommandType.SAVEPOINT:
+        return savepoints.begin(job, version, now)
     if command.type is CommandType.RESYNC:
         return _resync(job, command.tables)
     return _each(job, lifecycle.pause if command.type is CommandType.PAUSE else lifecycle.resume)

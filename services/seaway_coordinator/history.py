@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from seaway.model.base import Problem
 from seaway.model.progress import Phase
-from seaway.model.public import Event, EventType
+from seaway.model.public import Event, EventType, SavepointStage
 from seaway_coordinator.state import Job, Pipeline
 
 
@@ -20,6 +20,9 @@ def events_between(before: Job | None, after: Job | None, template: Event) -> It
         yield from _pipeline_events(known.get(pipeline.plan.id), pipeline, template)
     if earlier is None or earlier.state is not after.state:
         yield template.but(type=EventType.STATE, message=f"The job is {after.state}.")
+    savepoint = after.savepoint
+    if earlier and savepoint and savepoint != earlier.savepoint and savepoint.stage is SavepointStage.DONE:
+        yield template.but(type=EventType.NOTE, message="The savepoint is stored.")
 
 
 def _pipeline_events(before: Pipeline | None, after: Pipeline, template: Event) -> Iterator[Event]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
@@ -23,6 +24,13 @@ from seaway.settings import Settings
 _SHAPE = 'Send {"id": "c1", "type": "pause", "name": "orders"}; a submit or an update also has "job".'
 
 
+@dataclass(frozen=True)
+class Restore:
+    command_id: str
+    reply_in_json: bool
+    job: str  # A name or an id. Empty: all.
+
+
 class Intake(Machine[Message]):
     inbox = Topic.COMMANDS
     tick_s = 60
@@ -42,6 +50,8 @@ class Intake(Machine[Message]):
                 source = connector_at(command.url, command.password, self._settings)
                 refresh = CatalogRefresh(command_id=command.id, reply_in_json=is_json, source=source)
                 decision.send(Topic.CATALOG_REQUESTS, open_catalogued(source, self._settings).endpoint, refresh)
+            elif command.type is CommandType.RESTORE:
+                decision.effects.append(Restore(command.id, is_json, command.name))
             else:
                 keyed = KeyedCommand(command=command.but(url="", password=""), reply_in_json=is_json)
                 decision.send(Topic.COORDINATOR_INBOX, command.name, keyed)
@@ -69,7 +79,7 @@ class Intake(Machine[Message]):
             command = Command.model_validate(values)
         except ValidationError as error:
             raise BadInput(f"The command is malformed: {first_mistake(error)}.", _SHAPE) from None
-        if command.type is CommandType.REFRESH:
+        if command.type is CommandType.REFRESH or (command.type is CommandType.RESTORE and not command.name):
             return command
         if command.amendment:
             command = command.but(amendment=sealed(command.amendment, self._settings))

@@ -9,13 +9,21 @@ from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
 from seaway.model.base import Message
-from seaway.model.messages import BarrierRequest, KeyedCommand, PipelineReport, SourceReport, TablesFound, Unplaced
+from seaway.model.messages import (
+    BarrierRequest,
+    KeyedCommand,
+    PipelineReport,
+    SavepointStored,
+    SourceReport,
+    TablesFound,
+    Unplaced,
+)
 from seaway.model.progress import Phase
 from seaway.model.public import CommandType, Event, EventType, JobState
 from seaway.settings import Settings
-from seaway_coordinator import commands, errands, lifecycle
+from seaway_coordinator import commands, errands, lifecycle, reviving, savepoints
 from seaway_coordinator.history import events_between
-from seaway_coordinator.state import Job, JobRecord, Pipeline, Stage
+from seaway_coordinator.state import Job, JobRecord, Pipeline, SavedJob, Stage
 
 REMEMBERED_REPLIES = 256
 _ASK_AGAIN_AFTER_S, _SLOWEST_AFTER_REPEATS = 5, 3
@@ -26,7 +34,7 @@ _log = logging.getLogger(__name__)
 
 class Jobs(Machine[JobRecord]):
     inbox = Topic.COORDINATOR_INBOX
-    accepts = (KeyedCommand, TablesFound, PipelineReport, SourceReport, Unplaced)
+    accepts = (KeyedCommand, TablesFound, PipelineReport, SourceReport, Unplaced, SavepointStored, SavedJob)
     state_topic = Topic.COORDINATOR_STATE
     state_types = (JobRecord,)
 
@@ -39,12 +47,16 @@ class Jobs(Machine[JobRecord]):
         record = states.get(key, JobRecord())
         if isinstance(message, KeyedCommand):
             self._command(decision, key, record, message, now, self._is_flooded(states, key, message))
+        elif isinstance(message, SavedJob):
+            self._restore(decision, key, record, message, now)
         elif record.job:
             job = record.job.but(pipelines=tuple(_on_report(p, message) for p in record.job.pipelines))
             if isinstance(message, Unplaced) and message.refused and job != record.job:
                 job = _without_unstarted(job)
             if isinstance(message, PipelineReport) and message.errand and job != record.job:
                 job = errands.after_cutover(job)
+            if isinstance(message, SavepointStored):
+                job = savepoints.on_stored(job, message)
             if job != record.job:
                 _change(decision, key, record, job, now, durable=isinstance(message, TablesFound))
         return decision
@@ -56,7 +68,9 @@ class Jobs(Machine[JobRecord]):
                 known = self._due[name] = record, self._due_at(record)
             if now <= known[1]:
                 continue
-            if record.job and _is_active(record.job):
+            if record.job and record.job.savepoint and savepoints.advanced(record.job, now) != record.job:
+                _change(decision, name, record, record.job, now)
+            elif record.job and _is_active(record.job):
                 _request_barriers(decision, record.job, now)
                 pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
                 if any(map(operator.is_not, pipelines, record.job.pipelines)):
@@ -111,13 +125,39 @@ class Jobs(Machine[JobRecord]):
                 record = record.but(replies=(*record.replies, reply)[-REMEMBERED_REPLIES:])
             if not is_flooded:  # A flood must not grow the state either.
                 _change(decision, name, record, job, now, durable=True)
-            if job and command.type is CommandType.FLUSH:
+            if job and command.type in (CommandType.FLUSH, CommandType.SAVEPOINT):
                 _request_barriers(decision, job, 0)
         decision.send(Topic.EVENTS, name, reply, as_json=keyed.reply_in_json)
 
+    def _restore(
+        self, decision: Decision[JobRecord], name: str, record: JobRecord, saved: SavedJob, now: float
+    ) -> None:
+        job = saved.record.job
+        assert job
+        reply = Event(type=EventType.ACCEPTED, time_ms=int(now * 1000), command_id=saved.command_id, name=name)
+        try:
+            if record.job and record.job.id != job.id and job.unfinished:
+                raise BadInput("Another job has its name.", "Delete that one, and run `seaway restore` again.")
+            if not record.job and not any(event.job_id == job.id for event in record.replies):
+                _revive(decision, name, record, saved, self._revived(saved, now), now)
+            reply = reply.but(job_id=job.id, message="Accepted: restore.")
+        except BadInput as error:
+            reply = reply.but(type=EventType.REJECTED, message=error.cause, fix=error.fix)
+        decision.send(Topic.EVENTS, name, reply)
+
+    def _revived(self, saved: SavedJob, now: float) -> Job:
+        assert saved.record.job
+        try:
+            return reviving.revived(saved.record.job, saved.cluster_id, saved.is_doubtful, self._settings, now)
+        except BadInput:
+            raise
+        except Exception as error:
+            _log.exception("A job could not be restored.")
+            raise BadInput(f"It could not be planned ({type(error).__name__}).", "Check its plug-ins.") from None
+
     def _carry_out(self, job: Job | None, keyed: KeyedCommand, version: int, now: float) -> Job:
         if keyed.command.type not in (CommandType.SUBMIT, CommandType.UPDATE):
-            return commands.operate(job, keyed.command, version)
+            return commands.operate(job, keyed.command, version, now)
         try:
             if keyed.command.type is CommandType.UPDATE:
                 return commands.update(job, keyed.command, self._cluster_id, self._settings)
@@ -142,6 +182,19 @@ def _on_report(pipeline: Pipeline, message: Message) -> Pipeline:
     return pipeline
 
 
+def _revive(decision: Decision[JobRecord], name: str, record: JobRecord, saved: SavedJob, job: Job, now: float) -> None:
+    for event in saved.history:
+        decision.send(Topic.EVENTS, name, event)
+    record = saved.record.but(version=max(record.version, saved.record.version) + 1)
+    if not job.unfinished:  # Only its history is left, and that expires when it would have.
+        decision.store(name, record.but(job=job))
+        decision.send(Topic.STATUS, name, job.status(name, record.version, record.changed_at))
+        return
+    for manifest in saved.manifests:
+        decision.send(Topic.CHECKPOINT_INBOX, job.id, reviving.acknowledgement(manifest))
+    _change(decision, name, record.but(job=None), job, now, durable=True)
+
+
 def _without_unstarted(job: Job) -> Job:
     """A job is refused as a whole, but for pipelines that ran before an update."""
     return job.but(pipelines=tuple(lifecycle.end(p, JobState.FAILED) if p.epoch < 0 else p for p in job.pipelines))
@@ -162,7 +215,7 @@ def _change(
 ) -> None:
     before, version = record.job, record.version + 1
     if job:
-        job = _start_together(job)
+        job = _start_together(savepoints.advanced(job, now))
         if before and before.id != job.id:
             for replaced in before.pipelines:
                 if replaced.stage is not Stage.ENDED or replaced.plan.errand:
@@ -188,7 +241,7 @@ def _change(
 
 def _said_once(job: Job) -> list[object]:
     """What no later report would repeat if a restart lost it."""
-    return [(p.flushed, p.problem, p.source_problem, p.epoch) for p in job.pipelines]
+    return [job.savepoint, *((p.flushed, p.problem, p.source_problem, p.epoch) for p in job.pipelines)]
 
 
 def _ask(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:
@@ -215,7 +268,8 @@ def _is_active(job: Job) -> bool:
 
 def _awaits_flush(job: Job, pipeline: Pipeline) -> bool:
     is_ready = pipeline.stage is Stage.RUN and not pipeline.problem and not pipeline.source_problem
-    return is_ready and pipeline.plan.source_id is not None and pipeline.flushed < job.flush
+    is_stream = pipeline.plan.source_id is not None and not pipeline.plan.unproven
+    return is_ready and is_stream and pipeline.flushed < job.flush
 
 
 def _request_barriers(decision: Decision[JobRecord], job: Job, now: float) -> None:

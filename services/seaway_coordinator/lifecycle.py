@@ -14,12 +14,13 @@ from seaway.model.messages import (
     TablesFound,
     Unplaced,
 )
-from seaway.model.plans import Action, Errand, Interest, Reader, TablePlan
+from seaway.model.plans import Action, Errand, ErrandKind, Interest, Reader, TablePlan
 from seaway.model.public import ErrandStatus, JobState, TableStatus
 from seaway_coordinator.state import ENDING, STARTING, Pipeline, Stage
 
 _ACTIONS = {Stage.CHECK: Action.CHECK, Stage.RUN: Action.RUN, Stage.STOP: Action.STOP, Stage.RELEASE: Action.RELEASE}
 _INTERESTS = {Stage.JOIN: Interest.JOINING, Stage.RUN: Interest.READING, Stage.LEAVE: Interest.LEAVING}
+_PROOF = Errand(number=0, kind=ErrandKind.VERIFY, repair=True)  # Of a restored stream, for the changes that were lost.
 
 
 def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
@@ -28,6 +29,9 @@ def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
     if stage is Stage.ENDED and pipeline.plan.errand:
         action = Action.ERRAND
     plan = pipeline.plan.but(revision=pipeline.plan.revision + 1, action=action)
+    if stage is Stage.RUN and plan.unproven and plan.source_id and not plan.errand:
+        plan = plan.but(errand=_PROOF)
+        pipeline = pipeline.but(errand=ErrandStatus(number=_PROOF.number, kind=_PROOF.kind))
     pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None, waiting="", lane=None, repeats=0)
     if stage in _INTERESTS and plan.source_id:
         pipeline = pipeline.but(reader_revision=plan.revision)
@@ -145,7 +149,8 @@ def on_worker_report(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
         pipeline = _with_progress(pipeline, report)
     if pipeline.plan.errand and report.errand and report.result is not Result.FAILED:
         pipeline = _without_errand(pipeline.but(errand=report.errand), report.errand.problem)
-        return enter(pipeline, pipeline.stage)
+        is_proof = pipeline.plan.unproven and pipeline.plan.source_id
+        return _after_proof(pipeline, report.errand) if is_proof else enter(pipeline, pipeline.stage)
     if pipeline.plan.action is Action.ERRAND and report.result is Result.FAILED:
         return enter(_without_errand(pipeline, report.problem), Stage.ENDED)
     if pipeline.stage not in _ACTIONS:
@@ -198,6 +203,16 @@ def _replanned(pipeline: Pipeline, tables: tuple[TablePlan, ...]) -> Pipeline:
     return enter(pipeline.but(generation=generation, plan=pipeline.plan.but(tables=entries)), Stage.JOIN)
 
 
+def _after_proof(pipeline: Pipeline, proof: ErrandStatus) -> Pipeline:
+    """Copies again what could not be shown to be right. A paused table waits for its resync, as it did before."""
+    pauses = [table.problem for table in pipeline.tables if table.problem]
+    labels = [f.table for f in proof.findings if (f.undecided or not f.is_right) and f.problem not in pauses]
+    # Shards that share a target are labelled after the first, and are copied together.
+    wrong = {*labels, *(label.rpartition(" and ")[0] for label in labels)}
+    tables = (e.but(outdated=True) if proof.problem or e.table.full_name in wrong else e for e in pipeline.plan.tables)
+    return enter(pipeline.but(plan=pipeline.plan.but(unproven=False, tables=tuple(tables))), pipeline.stage)
+
+
 def _without_errand(pipeline: Pipeline, problem: Problem | None) -> Pipeline:
     status = pipeline.errand and pipeline.errand.but(done=True, problem=problem)
     return pipeline.but(plan=pipeline.plan.but(errand=None), errand=status)
@@ -224,6 +239,6 @@ def _with_progress(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
         lag_ms=report.lag_ms,
         lane=report.lane,
         waiting="",
-        flushed=max(pipeline.flushed, report.flushed),
+        flushed=0 if pipeline.plan.unproven and pipeline.plan.source_id else max(pipeline.flushed, report.flushed),
         problem=report.problem,
     )

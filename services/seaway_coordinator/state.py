@@ -4,7 +4,17 @@ from enum import StrEnum
 
 from seaway.model.base import Message, Problem, Record
 from seaway.model.plans import PipelinePlan
-from seaway.model.public import ErrandStatus, Event, JobState, JobStatus, LaneKind, PipelineStatus, TableStatus
+from seaway.model.progress import Manifest
+from seaway.model.public import (
+    ErrandStatus,
+    Event,
+    JobState,
+    JobStatus,
+    LaneKind,
+    PipelineStatus,
+    SavepointStage,
+    TableStatus,
+)
 
 
 class Stage(StrEnum):
@@ -93,6 +103,12 @@ _PRECEDENCE = (
 )
 
 
+class Savepoint(Record):
+    number: int  # The version in the reply to its command.
+    drains_until: float
+    stage: SavepointStage = SavepointStage.STOPPING
+
+
 class Job(Record):
     id: str
     fingerprint: str
@@ -102,6 +118,8 @@ class Job(Record):
     deleting: bool = False
     definition: str = ""  # For updates. Its secrets are sealed.
     pipelines_made: int = 0  # So that an update never gives out a removed pipeline's id.
+    savepoint: Savepoint | None = None  # Until it goes on.
+    cluster_id: str = ""  # Of the lost cluster that it was restored from. Its slots are named after that.
 
     @property
     def state(self) -> JobState:
@@ -126,6 +144,7 @@ class Job(Record):
             submitted_ms=self.submitted_ms,
             updated_ms=int(now * 1000),
             pipelines=tuple(pipeline.status() for pipeline in self.pipelines if not pipeline.removed),
+            savepoint=self.savepoint.stage if self.savepoint else None,
         )
 
 
@@ -136,3 +155,14 @@ class JobRecord(Message):
     changed_at: float = 0
     job: Job | None = None
     replies: tuple[Event, ...] = ()
+
+
+class SavedJob(Message):
+    """All that a lost cluster left in the checkpoint storage under one job name."""
+
+    command_id: str = ""
+    record: JobRecord
+    cluster_id: str
+    is_doubtful: bool = False  # A damaged file may have had a newer record.
+    history: tuple[Event, ...] = ()
+    manifests: tuple[Manifest, ...] = ()  # The last good ones of its copies.

@@ -15,7 +15,7 @@ from seaway_coordinator import lifecycle
 from seaway_coordinator.state import ENDING, Job, Pipeline, Stage
 
 _WIRING = ("plugin_input", "plugin_output", "source_table_name", "result_table_name", "parallelism")
-_OWN = {"id", "revision", "action", "tables", "errand"}
+_OWN = {"id", "revision", "action", "tables", "errand", "epoch_base", "unproven"}
 
 
 def updated(job: Job, plans: Sequence[PipelinePlan], settings: Settings) -> Job:
@@ -27,7 +27,8 @@ def updated(job: Job, plans: Sequence[PipelinePlan], settings: Settings) -> Job:
             pipelines.append(_changed(pipeline, plan, settings))
         else:
             made += 1
-            pipelines.append(lifecycle.enter(Pipeline(plan=plan.but(id=f"{job.id}-{made}")), Stage.LOOKUP))
+            new = plan.but(id=f"{job.id}-{made}", epoch_base=job.pipelines[0].plan.epoch_base)
+            pipelines.append(lifecycle.enter(Pipeline(plan=new), Stage.LOOKUP))
     staying = {pipeline.plan.id for pipeline in pipelines}
     leaving = [lifecycle.end(p, JobState.CANCELED).but(removed=True) for p in job.pipelines if p.plan.id not in staying]
     return job.but(pipelines=(*pipelines, *leaving), pipelines_made=made)

@@ -1,7 +1,8 @@
-"""Talks to the checkpoint service. A request is repeated until it is answered."""
+"""Talks to the checkpoint service. A request is repeated until it is answered, or the job's timeout is over."""
 
 import asyncio
 import itertools
+import math
 from collections.abc import Sequence
 
 from seaway.bus import codec
@@ -9,6 +10,7 @@ from seaway.bus.publisher import Publisher
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
 from seaway.connectors.protocols import Writer
+from seaway.errors import Transient
 from seaway.model.messages import Acknowledgement, Completion, PinGrant, PinRequest, Trigger
 from seaway.model.parts import changed_parts
 from seaway.model.plans import PipelinePlan
@@ -53,6 +55,7 @@ class CheckpointClient:
             serial=next(self._serials),
             topic_id=topic_id,
             interval_s=plan.checkpoint_interval_s,
+            retained=plan.checkpoints_retained,
         )
         grant = await self._ask(plan, request)
         assert isinstance(grant, PinGrant)
@@ -67,6 +70,8 @@ class CheckpointClient:
         last: Manifest | None,
     ) -> Manifest:
         """Returns once the manifest is stored. Only what differs from `last` is sent, if the service has that."""
+        # A sink may have seen numbers that the storage never got. So after a restore they go on from far above.
+        last = last if last and last.checkpoint >= plan.epoch_base else None
         for whole in (False, True) if last else (True,):
             draft = Manifest(
                 job_id=plan.job_id,
@@ -77,7 +82,8 @@ class CheckpointClient:
                 state=state,
                 files=tuple(files),
             )
-            completion = await self._ask(plan, acknowledgement(draft, last, whole))
+            request = acknowledgement(draft, last, whole)
+            completion = await self._ask(plan, request if last else request.but(base=plan.epoch_base))
             assert isinstance(completion, Completion)
             if completion.checkpoint is not None:
                 return draft.but(checkpoint=completion.checkpoint)
@@ -105,11 +111,16 @@ class CheckpointClient:
     async def _ask(self, plan: PipelinePlan, request: PinRequest | Acknowledgement) -> _Answer:
         key = request.pipeline, request.epoch, request.serial
         self._awaited[key] = self._loop.create_future()
-        answer = self._awaited[key]
+        answer, deadline = self._awaited[key], self._loop.time() + (plan.checkpoint_timeout_s or math.inf)
         try:
             while not answer.done():
+                if (left_s := deadline - self._loop.time()) <= 0:
+                    raise Transient(
+                        f"A checkpoint was not completed within {plan.checkpoint_timeout_s:g} s.",
+                        "Check that the checkpoint service is up, or raise checkpoint.timeout.",
+                    )
                 self._publisher.send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, request)
-                await asyncio.wait([answer], timeout=_ASK_AGAIN_AFTER_S)
+                await asyncio.wait([answer], timeout=min(_ASK_AGAIN_AFTER_S, left_s))
             return answer.result()
         finally:
             del self._awaited[key]

@@ -86,6 +86,14 @@ class Client:
     def resume(self, job: str) -> Event:
         return self._command(CommandType.RESUME, self.status(job).name)
 
+    def savepoint(self, job: str) -> Event:
+        """Stops the job. Its status's `savepoint` becomes `done` once the checkpoint storage has it."""
+        return self._command(CommandType.SAVEPOINT, self.status(job).name)
+
+    def restore(self, job: str = "") -> Event:
+        """Brings back all the jobs that a lost cluster saved, or one of them. Returns once they are back."""
+        return self._command(CommandType.RESTORE, job and check_job_name(job))
+
     def cancel(self, job: str, force: bool = False) -> Event:
         return self._command(CommandType.CANCEL, self.status(job).name, force=force)
 

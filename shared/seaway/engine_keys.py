@@ -10,8 +10,22 @@ _SAME = {
     "history-job-expire-minutes": "history_job_expire_minutes",
     "job-schedule-strategy": "job_schedule_strategy",
     "checkpoint.interval": "checkpoint_interval_ms",
+    "checkpoint.timeout": "checkpoint_timeout_ms",
+    "checkpoint.storage.max-retained": "checkpoint_max_retained",
 }
 _STORAGE = "checkpoint.storage.plugin-config."
+_S3_OPTIONS = {
+    "fs.s3a.access.key": "access_key",
+    "fs.s3a.secret.key": "secret_key",
+    "fs.s3a.session.token": "session_token",
+    "fs.s3a.endpoint": "endpoint",
+    "fs.s3a.endpoint.region": "region",
+}
+_HDFS_OPTIONS = {
+    "hdfs-site-path": "site_files",
+    "kerberosprincipal": "kerberos_principal",
+    "kerberoskeytabfilepath": "kerberos_keytab",
+}
 _READ_BELOW = ("backup-count", "slot-service.dynamic-slot", "slot-service.slot-num")
 # They tune what Seaway does in its own way, or what it does not have.
 _WITHOUT_EFFECT = (
@@ -21,7 +35,6 @@ _WITHOUT_EFFECT = (
     "print-job-metrics-info-interval",
     "job-metrics-backup-interval",
     "slot-service.slot-allocate-strategy",
-    "checkpoint.timeout",
     "checkpoint.schema-change-timeout",
     "checkpoint.storage.*",
     "http.*",
@@ -46,8 +59,31 @@ def as_settings(flat: dict[str, str], has_brokers: bool, file: str) -> dict[str,
         values["slots"] = keys.get("slot-service.slot-num", 2)
     if has_brokers and (backups := keys.get("backup-count")):  # The local broker is alone.
         values["replicas"] = int(backups) + 1 if backups.isdecimal() else backups
-    if namespace := keys.get(f"{_STORAGE}namespace"):
-        if not keys.get(f"{_STORAGE}fs.defaultfs", "file:").startswith("file:") or f"{_STORAGE}s3.bucket" in keys:
-            raise BadInput(f"{file}: checkpoints can only be stored in a folder.", "Set fs.defaultFS to file:///.")
-        values["checkpoint_path"] = namespace
-    return values
+    if keys.get("checkpoint.storage.type", "hdfs").lower() not in ("hdfs", "localfile"):
+        raise BadInput(f"{file}: checkpoint.storage.type is neither hdfs nor localfile.", "Correct it.")
+    config = {name.removeprefix(_STORAGE): value for name, value in keys.items() if name.startswith(_STORAGE)}
+    # Hadoop's keys keep their spelling.
+    hadoop = {name.partition(".seatunnel.hadoop.")[2]: value for name, value in flat.items()}
+    return values | _storage(config, {name: value for name, value in hadoop.items() if name}, file)
+
+
+def _storage(config: dict[str, str], hadoop: dict[str, str], file: str) -> dict[str, object]:
+    address = config.get("s3.bucket") or config.get("oss.bucket") or config.get("fs.defaultfs") or "file:"
+    scheme = "s3" if "s3.bucket" in config else address.partition(":")[0].lower()
+    kind, namespace = config.get("storage.type", "").lower(), config.get("namespace", "/seatunnel/checkpoint")
+    if scheme == "file" and kind in ("", "local", "hdfs"):
+        return {"checkpoint_path": namespace} if config.get("namespace") else {}
+    place = f"{address.rpartition('://')[2].rstrip('/')}/{namespace.strip('/')}"
+    if scheme in ("s3", "s3a", "s3n"):
+        options = {ours: config[theirs] for theirs, ours in _S3_OPTIONS.items() if config.get(theirs)}
+        is_plain = config.get("fs.s3a.connection.ssl.enabled", "").lower() == "false"
+        if is_plain and "://" not in options.get("endpoint", "://"):
+            options["endpoint"] = f"http://{options['endpoint']}"
+        return {"checkpoint_storage": f"s3://{place}", "checkpoint_storage_options": options}
+    if scheme == "hdfs":
+        options = {ours: config[theirs] for theirs, ours in _HDFS_OPTIONS.items() if config.get(theirs)}
+        return {"checkpoint_storage": f"hdfs://{place}", "checkpoint_storage_options": options | hadoop}
+    raise BadInput(
+        f"{file}: checkpoint.storage names neither a folder, nor HDFS, nor an S3 bucket.",
+        "Give fs.defaultFS (file:/// or hdfs://host:port) or s3.bucket. For another cloud, add its fs.s3a.endpoint.",
+    )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from seaway.errors import BadInput
 
 _PREFIX = "SEAWAY_"
-_MAPS = ("spark", "tags", "kafka_security")
+_MAPS = ("spark", "tags", "kafka_security", "checkpoint_storage_options")
 
 
 def _user_folder(variable: str, fallback: str) -> Path:
@@ -42,6 +42,10 @@ class Settings(BaseModel):
     lanes: int = Field(3, ge=1, le=16, description="Streaming queries of a worker: one shared, the rest for busy jobs.")
     max_connections: int = Field(10, ge=6, description="To one database, as a source or as a target, over all workers.")
     checkpoint_path: Path | None = Field(None, description="Holds manifests. Unset means `checkpoints` in the home.")
+    checkpoint_storage: str | None = Field(None, repr=False, description="A URL, in place of `checkpoint_path`.")
+    checkpoint_storage_options: dict[str, str] = Field(default_factory=dict, repr=False, description="Keys and so on.")
+    checkpoint_max_retained: int = Field(3, ge=1, le=10_000, description="Checkpoints kept of each pipeline.")
+    checkpoint_timeout_ms: int | None = Field(None, ge=10, le=2**63 - 1, description="For a job that sets none.")
     cache_grace_s: float = Field(3600, ge=0, description="How long the cache keeps changes that every job has applied.")
     checkpoint_interval_ms: int = Field(10_000, ge=10, le=86_400_000, description="For a job that sets none.")
     history_job_expire_minutes: float = Field(1440, gt=0, description="How long an ended job is remembered.")
@@ -66,6 +70,13 @@ class Settings(BaseModel):
             return path and path.expanduser().absolute()
         except RuntimeError:
             raise ValueError("there is no such user") from None
+
+    @field_validator("checkpoint_path", mode="before")
+    @classmethod
+    def _not_a_url(cls, path: Any) -> Any:
+        if isinstance(path, str) and "://" in path:
+            raise ValueError("it takes a folder, and checkpoint_storage takes a URL")
+        return path
 
     @field_validator("catalog_prewarm", mode="before")
     @classmethod
@@ -107,6 +118,11 @@ class Settings(BaseModel):
                 f"The setting {name!r} is not valid: {first['msg']}.",
                 f"Correct it in seaway.yaml or in {_PREFIX}{name.upper()}.",
             ) from None
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """Settings travel with every Spark task. None needs the storage, whose URL and options hold secrets."""
+        state = super().__getstate__()
+        return state | {"__dict__": state["__dict__"] | {"checkpoint_storage": None, "checkpoint_storage_options": {}}}
 
     def environment(self) -> dict[str, str]:
         """Variables that make a child process load these same settings, wherever it runs."""

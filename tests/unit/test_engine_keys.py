@@ -1,5 +1,7 @@
 """SeaTunnel's own settings, in `seaway.yaml`."""
 
+import pickle
+
 import pytest
 
 from seaway.errors import BadInput
@@ -41,12 +43,34 @@ def test_the_keys_become_settings_and_our_own_names_win(load):
     assert not load("seatunnel.engine.classloader-cache-mode: false").classloader_cache_mode
 
 
+def test_checkpoint_storage_keys_name_a_bucket_or_hdfs(load):
+    block = "seatunnel.engine.checkpoint: {timeout: 500, storage: {max-retained: 7, plugin-config: {%s}}}"
+    s3 = """storage.type: s3, s3.bucket: "s3a://pail", namespace: /cp/, fs.s3a.access.key: k, fs.s3a.secret.key: hush,
+        fs.s3a.endpoint: "s3.invalid:9000", fs.s3a.connection.ssl.enabled: false"""
+    found = load(block % s3)
+    assert (found.checkpoint_timeout_ms, found.checkpoint_max_retained) == (500, 7)
+    assert (found.checkpoint_storage, found.checkpoint_storage_options) == (
+        "s3://pail/cp",
+        {"access_key": "k", "secret_key": "hush", "endpoint": "http://s3.invalid:9000"},
+    )
+    assert "hush" not in repr(found) and b"hush" not in pickle.dumps(found)
+    found = load(block % 'fs.defaultFS: "hdfs://pair", hdfs_site_path: /site.xml, seatunnel.hadoop.dfs.nameS_x: pair')
+    assert (found.checkpoint_storage, found.checkpoint_storage_options) == (
+        "hdfs://pair/seatunnel/checkpoint",
+        {"site_files": "/site.xml", "dfs.nameS_x": "pair"},
+    )
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
         ("backup-count", "backup-cuont", "Did you mean backup-count"),
         ("slot-num: 5", "slot-num: many", "'slots' is not valid"),
-        ("file:///", "hdfs://namenode.invalid", "only be stored in a folder"),
+        ("file:///", "oss://bucket", "neither a folder, nor HDFS, nor an S3 bucket"),
+        ("type: hdfs", "type: tape", "neither hdfs nor localfile"),
+        ("namespace:", "storage.type: s3, namespace:", "nor an S3 bucket"),
+        ("interval: 2000", "timeout: soon", "'checkpoint_timeout_ms' is not valid"),
+        ("seatunnel:", "checkpoint_path: s3://bucket\nseatunnel:", "checkpoint_storage takes a URL"),
     ],
 )
 def test_a_bad_key_is_refused(load, old, new, words):

@@ -275,6 +275,28 @@ def resume(job: Job) -> None:
 
 
 @app.command()
+def savepoint(job: Job) -> None:
+    """Let a job catch up, stop it, and save it to the checkpoint storage."""
+    from seaway.cli import saving
+
+    saving.savepoint(Settings.load(), job)
+
+
+@app.command()
+def restore(
+    job: Annotated[str, typer.Argument(metavar="[JOB]", help="Default: every job of a cluster that was lost.")] = "",
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[JOB_FILE]", readable=False, help="The job's new definition.")
+    ] = None,
+    variables: Variables = None,
+) -> None:
+    """Go on from a job's savepoint, or rebuild a cluster whose Kafka was lost."""
+    from seaway.cli import saving
+
+    saving.restore(Settings.load(), job, file, _variables(variables))
+
+
+@app.command()
 def resync(job: Job, tables: Tables = None) -> None:
     """Empty the job's target tables and copy them again, as they are now."""
     from seaway.cli import operating

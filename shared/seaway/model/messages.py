@@ -70,6 +70,12 @@ class Unplaced(Message):
     refused: bool  # Otherwise it waits for its turn.
 
 
+class SavepointStored(Message):
+    """The checkpoint storage has the job as it stopped."""
+
+    number: int
+
+
 # scheduler.inbox
 
 
@@ -158,6 +164,7 @@ class PinRequest(Message):
     serial: int
     topic_id: str | None
     interval_s: float
+    retained: int | None = None
 
 
 class Acknowledgement(Message):

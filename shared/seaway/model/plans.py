@@ -101,6 +101,10 @@ class PipelinePlan(Record):
     read_limit: ReadLimit = ReadLimit()
     tags: dict[str, str] = {}  # Its worker must have them all.
     errand: Errand | None = None
+    checkpoint_timeout_s: float | None = None
+    checkpoints_retained: int | None = None  # None for the cluster's setting.
+    epoch_base: int = 0  # After a restore, its epochs and checkpoints count from here, above all earlier ones.
+    unproven: bool = False  # After a restore, its target is not known to be where it says.
     nonce: str = ""  # A worker changes it so that its tasks forget what they have learnt about the target.
 
     @property

@@ -31,6 +31,8 @@ class CommandType(StrEnum):
     CUTOVER = "cutover"
     REPLAY = "replay"
     REFRESH = "refresh"
+    SAVEPOINT = "savepoint"
+    RESTORE = "restore"
 
 
 class Amendment(Record):
@@ -155,6 +157,12 @@ class PipelineStatus(Record):
     lane: LaneKind | None = Field(None, description="How a running stream's changes are applied.")
 
 
+class SavepointStage(StrEnum):
+    STOPPING = "stopping"
+    STORING = "awaiting storage"
+    DONE = "done"
+
+
 class JobStatus(Message):
     id: str
     name: str
@@ -165,6 +173,7 @@ class JobStatus(Message):
     submitted_ms: int
     updated_ms: int
     pipelines: tuple[PipelineStatus, ...] = ()
+    savepoint: SavepointStage | None = Field(None, description="`stopping`, `awaiting storage` or `done`.")
 
     @property
     def tables(self) -> list[TableStatus]:

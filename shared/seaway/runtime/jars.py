@@ -23,6 +23,11 @@ def driver_jars(settings: Settings, database: str) -> list[Path]:
     return _jars(settings, f"jdbc-{database}", f"the JDBC driver for {database}")
 
 
+def minicluster_jars(settings: Settings) -> list[Path]:
+    """Hadoop's servers, for tests. Its client comes with pyspark."""
+    return _jars(settings, "hadoop-minicluster", "Hadoop's minicluster")
+
+
 def _jars(settings: Settings, wanted_set: str, title: str) -> list[Path]:
     folder = settings.downloads / "jars"
     downloads = []

@@ -1,0 +1,1 @@
+"""Storage outside Kafka, for checkpoints, job definitions and history."""
