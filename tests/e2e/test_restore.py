@@ -43,7 +43,6 @@ def started(tmp_path, source_server, target_server):
 def lose_kafka(lab):
     lab.cluster.stop()
     shutil.rmtree(Layout(lab.settings.home).broker)
-    lab.client = Client(lab.settings)  # A producer that knew the old topics does not take to the new ones.
 
 
 def stop_at_savepoints(lab, *names):
@@ -86,6 +85,7 @@ def test_streams_and_history_come_back_from_s3_and_only_what_must_be_is_copied_a
             "UPDATE bins SET tag = '{0}' WHERE id = 3; UPDATE manuals SET rev = {0};INSERT INTO bins VALUES (9 + {0})"
         )
         lab.cluster.start(detached=False)
+        lab.client = Client(lab.settings)  # The new broker has another port.
         with repeating(lambda: source.run(busy.format(next(numbers))), 0.5):
             assert "2 unfinished, 1 ended" in lab.cli("restore")
             wait_for(lambda: target.value("SELECT count(*) FROM bins WHERE id > 8"))
@@ -139,7 +139,6 @@ def test_copies_go_on_from_the_last_good_checkpoint_unless_that_could_double_row
     stop_at_savepoints(lab, "half", "database")
     assert 0 < lab.target.value("SELECT count(*) FROM bins") < 4000 and not lake.files(tmp_path / "half")
     lose_kafka(lab)
-    mysql.client = lab.client
     mysql.source.run("UPDATE bins SET id = 3 WHERE id = 2")
     staged = {file.stat().st_ino for file in lake.staged(tmp_path / "half")}
     first_rows = lab.target.rows("SELECT id, xmin::text FROM bins")
@@ -148,6 +147,7 @@ def test_copies_go_on_from_the_last_good_checkpoint_unless_that_could_double_row
         store.write(path, store.read(path)[:-9])
 
     said = seaway(lab.settings, "restore")  # It starts the cluster.
+    mysql.client = lab.client = Client(lab.settings)
     assert "7 unfinished" in said and all(f"{path} is damaged" in said for path in torn)
     for name in ("half", "database"):
         lab.client.amend(name, Amendment(env={"read_limit.rows_per_second": "0"}))
