@@ -163,11 +163,13 @@ class Applier:
             self._step.changes[flow.table.id] += len(changes)
 
     def _is_as_expected(self, flow: Flow) -> bool:
-        return self._targets[flow.table.id].mirrors and not self._tables[flow.table.id].lacks_rows
+        may_differ = self._tables[flow.table.id].lacks_rows or self._standing.plan.unproven
+        return self._targets[flow.table.id].mirrors and not may_differ
 
     def _with_moved_rows_whole(self, flow: Flow, changes: ChangeBatch) -> ChangeBatch:
         state = self._tables[flow.table.id]
-        if state.exact or not len(rows := moved_partial_rows(changes, flow.origin.key)):
+        is_exact = state.exact and not self._standing.plan.unproven
+        if is_exact or not len(rows := moved_partial_rows(changes, flow.origin.key)):
             return changes
         changes = completed(changes, rows, self._source.reread(flow.origin, changes.rows(rows)))
         # The values just read may be ahead of the log.

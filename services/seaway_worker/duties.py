@@ -17,6 +17,7 @@ class Duties:
         self._under_way: dict[str, Reporter] = {}
 
     def assign(self, unit: str, plan: PipelinePlan | None, epoch: int) -> None:
+        epoch += plan.epoch_base if plan else 0
         reporter = self._under_way.get(unit)
         if plan and reporter and _changes_only_limit(reporter.plan, plan):
             # The old epoch stays good, since nothing claims the target under the new one.

@@ -38,7 +38,7 @@ async def load_tables(attempt: Attempt, start: Cursor | None = None) -> None:
     ]
     flows = [flow for _, target in targets for flow in target.flows]
     if flows and isinstance(log := binding.sources[0], LogSource):
-        await _outwait_writers(attempt, log, [flow.origin for flow in flows])
+        await outwait_writers(attempt, log, [flow.origin for flow in flows], "The copy")
     is_large = sum(flow.origin.estimated_rows for flow in flows) > _MANY_ROWS or binding.plan.read_limit != ReadLimit()
     if is_large:
         await attempt.make_way()
@@ -52,7 +52,7 @@ async def load_tables(attempt: Attempt, start: Cursor | None = None) -> None:
     await attempt.count_dead_letters()
 
 
-async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[TableSchema]) -> None:
+async def outwait_writers(attempt: Attempt, source: LogSource, tables: list[TableSchema], who: str) -> None:
     """What they write may be missing from both the cache after the cursor and a snapshot taken now."""
     writers, waited_s = await to_thread(source.writers, tables), 0.0
     while writers := writers and writers & await to_thread(source.writers, tables):
@@ -60,7 +60,7 @@ async def _outwait_writers(attempt: Attempt, source: LogSource, tables: list[Tab
         await asyncio.sleep(_WRITERS_POLL_S)
         waited_s += _WRITERS_POLL_S
         if waited_s > _WRITERS_NOTICE_AFTER_S:
-            cause = "The copy waits for transactions that were already writing to its tables."
+            cause = f"{who} waits for transactions that were already writing to its tables."
             attempt.reporter.setback(Problem(cause=cause, fix="Wait, or end the oldest one on the source."))
 
 

@@ -17,6 +17,7 @@ from seaway.planner.evolution import with_origins
 from seaway.settings import Settings
 from seaway_worker.altering import alter_tables
 from seaway_worker.context import Attempt
+from seaway_worker.rejoining import leave_lost_cache
 from seaway_worker.scout import Scout
 from seaway_worker.stream import Stream
 from seaway_worker.tasks import cache_of
@@ -57,7 +58,9 @@ async def _opened(attempt: Attempt) -> Attempt:
     attempt.reporter.watch(attempt.binding, attempt.journals)
     if topic_id is None:
         raise LogLost(f"The cache {topic} was deleted, and with it changes may be lost.")
-    if journal.cursor is None or all(state.phase in _WITHOUT_PLACE for state in journal.tables.values()):
+    if is_cut_off := plan.unproven and journal.cursor and journal.cursor.topic_id != topic_id:
+        await leave_lost_cache(attempt)
+    if is_cut_off or journal.cursor is None or all(state.phase in _WITHOUT_PLACE for state in journal.tables.values()):
         await worker.checkpoints.pin(plan, journal.writer, topic_id)
         source, is_first = attempt.binding.sources[0], all(entry.generation == 1 for entry in plan.tables)
         from_start = isinstance(source, LogSource) and not source.copies_first and is_first

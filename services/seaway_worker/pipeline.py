@@ -21,6 +21,7 @@ from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
 from seaway_worker.journal import Journal, TargetJournal, journals_for
 from seaway_worker.preflight import check, look_up
+from seaway_worker.rejoining import check_saved_checkpoints
 from seaway_worker.reporter import Reporter
 
 _FIRST_PAUSE_S = 0.2
@@ -91,6 +92,8 @@ async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporte
 
 
 async def _copy(attempt: Attempt) -> None:
+    if attempt.binding.plan.unproven:
+        await check_saved_checkpoints(attempt)
     for journal in attempt.journals:
         await journal.open(None)
     attempt.reporter.watch(attempt.binding, attempt.journals)

@@ -1,17 +1,11 @@
 """What a pipeline must make sure of after a restore, when Kafka no longer tells how far it had come."""
 
-import asyncio
-from asyncio import to_thread
-
 from seaway.connectors.protocols import LogSource
 from seaway.connectors.receipts import KeepsReceipts
 from seaway.errors import NeedsOperator
-from seaway.model.base import Problem
 from seaway.model.progress import Phase
 from seaway_worker.context import Attempt
-
-_WRITERS_POLL_S = 0.25
-_WRITERS_NOTICE_AFTER_S = 5
+from seaway_worker.first_load import outwait_writers
 
 
 async def leave_lost_cache(attempt: Attempt) -> None:
@@ -27,14 +21,7 @@ async def leave_lost_cache(attempt: Attempt) -> None:
         await journal.save_tables(under_way)
     # What they wrote before the tables were published is not in the log, and the verify would not see it yet.
     tables = [flow.origin for target in attempt.binding.targets[0].values() for flow in target.flows]
-    writers, waited_s = await to_thread(source.writers, tables), 0.0
-    while writers := writers and writers & await to_thread(source.writers, tables):
-        await attempt.make_way()
-        await asyncio.sleep(_WRITERS_POLL_S)
-        waited_s += _WRITERS_POLL_S
-        if waited_s > _WRITERS_NOTICE_AFTER_S:
-            cause = "The restored job waits for transactions that were already writing to its tables."
-            attempt.reporter.setback(Problem(cause=cause, fix="Wait, or end the oldest one on the source."))
+    await outwait_writers(attempt, source, tables, "The restored job")
 
 
 async def check_saved_checkpoints(attempt: Attempt) -> None:

@@ -9,6 +9,7 @@ from seaway.errors import BadInput, Transient
 from seaway.runtime.borrowing import borrowed_cluster
 from seaway.runtime.cluster import LocalCluster
 from seaway.settings import Settings
+from seaway.storage.closing import close_archive
 
 _LAST_LOOK_TIMEOUT_S = 5
 
@@ -35,9 +36,12 @@ def any_cluster(settings: Settings) -> Iterator[Client]:
 
     def has_unfinished_jobs() -> bool:
         try:
-            return any(job.unfinished for job in Client(settings, _LAST_LOOK_TIMEOUT_S).jobs())
+            if any(job.unfinished for job in Client(settings, _LAST_LOOK_TIMEOUT_S).jobs()):
+                return True
         except Transient:
             return True
+        close_archive(settings)
+        return False
 
     if not is_up(settings):
         print("Starting a local cluster.", file=sys.stderr)

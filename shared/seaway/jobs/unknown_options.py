@@ -23,7 +23,6 @@ _FOR_OTHER_ENGINES = (
     "flink.*",
     "execution.*",
     "shade.identifier",
-    "checkpoint.timeout",
     "savemode.execute.location",
     "custom_parameters",
 )
