@@ -1,6 +1,6 @@
 from seaway.bus import codec
 from seaway.bus.admin import Admin
-from seaway.bus.member import serve_assignments
+from seaway.bus.member import Seat
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
@@ -14,6 +14,7 @@ def run(settings: Settings) -> None:
     admin = Admin(settings)
     admin.join_cluster()
     publisher = Publisher(settings)
+    seat = Seat(settings, publisher, Role.CAPTURE)
     captures: dict[str, SourceCapture] = {}
     checkpoints = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True, for_ever=True))
 
@@ -30,7 +31,7 @@ def run(settings: Settings) -> None:
         elif unit in captures:
             captures[unit].update(assignment.capture)
         else:
-            captures[unit] = SourceCapture(settings, admin, publisher, assignment.capture)
+            captures[unit] = SourceCapture(settings, admin, publisher, assignment.capture, seat.catch_up)
 
     start_vital_thread("triggers", pass_on_triggers)
-    serve_assignments(settings, publisher, Role.CAPTURE, on_assignment)
+    seat.serve(on_assignment)

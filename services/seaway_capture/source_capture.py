@@ -4,6 +4,8 @@ import contextlib
 import logging
 import queue
 import threading
+import time
+from collections.abc import Callable
 
 from seaway.bus.admin import Admin
 from seaway.bus.publisher import Publisher
@@ -22,11 +24,18 @@ from seaway_capture.tail import Tail
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.2, 3.0
 _FIRST_PATIENCE_S, _LONGEST_PATIENCE_S = 5.0, 600.0
+_LONG_ABSENCE_S = 3  # Well short of the silence after which a capture is replaced.
 _log = logging.getLogger(__name__)
 
 
 class SourceCapture:
-    def __init__(self, settings: Settings, admin: Admin, publisher: Publisher, plan: CapturePlan) -> None:
+    """Opening a source fences whoever else reads it, so one that was replaced must find that out first."""
+
+    def __init__(
+        self, settings: Settings, admin: Admin, publisher: Publisher, plan: CapturePlan, catch_up: Callable[[], None]
+    ) -> None:
+        """`catch_up` returns once `update` and `stop` have been called for all that the scheduler has decided."""
+        self._catch_up, self._looked_at = catch_up, time.monotonic()
         self._settings, self._admin, self._source_id = settings, admin, plan.source_id
         self._readers = Readers(plan, publisher)
         self.triggers: queue.SimpleQueue[Trigger] = queue.SimpleQueue()
@@ -44,21 +53,39 @@ class SourceCapture:
         self._changed.set()
 
     def _run(self) -> None:
-        while not self._stopped:
+        while True:
             self._changed.clear()
+            if not self._is_owner():
+                return
             plan, pause_s = self._readers.plan, None
             try:
                 if self._attempt():
                     continue
             except Transient as error:
+                if not self._is_owner():
+                    return
                 _log.warning("Source %s: %s", self._source_id, error)
                 self._readers.tell(list(plan.readers), Result.WORKING, Problem.of(error))
                 pause_s, self._pause_s = self._pause_s, min(2 * self._pause_s, _LONGEST_PAUSE_S)
             except SeawayError as error:
+                if not self._is_owner():
+                    return
                 _log.error("Source %s: %s", self._source_id, error)
                 if self._report_failure(error, plan):
                     pause_s = _LONGEST_PAUSE_S
             self._changed.wait(pause_s)
+
+    def _is_owner(self) -> bool:
+        self._catch_up()
+        self._looked_at = time.monotonic()
+        return not self._stopped
+
+    def _is_wanted(self) -> bool:
+        """After a long absence, the process may have been frozen and replaced."""
+        if time.monotonic() - self._looked_at > _LONG_ABSENCE_S:
+            self._catch_up()
+        self._looked_at = time.monotonic()
+        return not self._stopped and bool(self._readers.staying())
 
     def _report_failure(self, error: SeawayError, plan: CapturePlan) -> bool:
         """Returns whether there is reason to try again without a new plan."""
@@ -93,7 +120,7 @@ class SourceCapture:
             self._pause_s = _FIRST_PAUSE_S
             _log.info("Source %s: reading after %s.", self._source_id, cache.last.position.boundary)
             tail = Tail(self._settings, source, log, cache, self._readers, self.triggers)
-            tail.run(lambda: not self._stopped and bool(self._readers.staying()))
+            tail.run(self._is_wanted)
             return True
 
     def _open(self, log: Log, cache: CacheWriter) -> None:

@@ -7,9 +7,10 @@ from seaway.bus.member import SHARE_KEY
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision
 from seaway.model.base import Problem
+from seaway.model.members import Member, Unit
 from seaway.model.messages import FEWEST_CONNECTIONS, Assignment, ConnectionShare, Heartbeat, Role, Unplaced
 from seaway.model.plans import Action
-from seaway_coordinator.units import Member, Roster, State, Unit
+from seaway_coordinator.units import Roster, State
 
 ROSTER = "roster"
 
@@ -84,6 +85,33 @@ class Board:
             if isinstance(unit := self.states[key], Unit) and self._free_for(unit):
                 self.place(key, unit)
 
+    def rebalance(self, most_moves: int) -> bool:
+        """Evens out streams and sources with the fewest moves. Returns whether it is done."""
+        units, moves = self.units(), 0
+        for role in Role:
+            candidates: dict[str, list[tuple[str, Unit]]] = {beat.process: [] for beat in self._processes(role)}
+            for key, unit in reversed(units):  # The oldest goes first, since it is the least likely to be copying.
+                if unit.owner in candidates and _is_lasting(unit):
+                    candidates[unit.owner].append((key, unit))
+            loads = {process: len(held) for process, held in candidates.items()}
+            while givers := [p for p, held in candidates.items() if held and loads[p] > min(loads.values()) + 1]:
+                if moves == most_moves:
+                    return False
+                giver = max(givers, key=lambda p: (loads[p], p))
+                key, unit = candidates[giver].pop()
+                if taker := self._taker(unit, loads, loads[giver] - 2):
+                    self.place(key, unit.but(owner=taker))
+                    loads[giver], loads[taker], moves = loads[giver] - 1, loads[taker] + 1, moves + 1
+        return True
+
+    def _taker(self, unit: Unit, loads: Mapping[str, int], most_load: int) -> str | None:
+        if unit.pipeline and unit.pipeline.errand:
+            return None  # It would start over.
+        self.count(unit, -1)
+        free = [process for process in self._free_for(unit) if loads[process] <= most_load]
+        self.count(unit, +1)
+        return min(free, key=lambda p: (loads[p], p), default=None)
+
     def _processes(self, role: Role) -> list[Heartbeat]:
         return [member.heartbeat for member in self.members().values() if member.heartbeat.role is role]
 
@@ -120,6 +148,11 @@ class Board:
         answer = Unplaced(pipeline=plan.id, revision=plan.revision, problem=problem, refused=refused)
         self.decision.send(Topic.COORDINATOR_INBOX, plan.job_name, answer)
         return refused
+
+
+def _is_lasting(unit: Unit) -> bool:
+    """A copy ends by itself, and a move would repeat some of its work."""
+    return unit.capture is not None or bool(unit.takes_slot and unit.pipeline and unit.pipeline.source_id)
 
 
 def _added(counts: dict[str, int], step: int, *names: str) -> dict[str, int]:

@@ -1,23 +1,27 @@
 """The machine that gives each unit of work, a pipeline or a source's capture, to one living process."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.model.base import Message
+from seaway.model.members import Farewell, Member, Unit
 from seaway.model.messages import Heartbeat, Membership, Placement, Role
 from seaway.model.plans import CapturePlan
 from seaway_coordinator.placing import ROSTER, Board
-from seaway_coordinator.units import Member, Roster, State, Unit
+from seaway_coordinator.units import Roster, State
 
-MEMBER_TIMEOUT_S = 15
+MEMBER_TIMEOUT_S = 8
+LAST_MEMBER_TIMEOUT_S = 15  # Nobody could take its work, so haste would gain nothing.
+REBALANCE_AFTER_S = 5  # Instances that are started together then share the work in one round.
+_MOVES_PER_HEARTBEAT = 25
 _FORGET_AFTER_S = 3600
 _OTHER_CONNECTIONS = 3  # Two of the capture, and one of the catalog.
 
 
 class Scheduler(Machine[State]):
     inbox = Topic.SCHEDULER_INBOX
-    accepts = (Heartbeat, Placement, Membership)
+    accepts = (Heartbeat, Farewell, Placement, Membership)
     state_topic = Topic.SCHEDULER_STATE
     state_types = (Member, Unit)
     tick_s = 60
@@ -31,6 +35,11 @@ class Scheduler(Machine[State]):
         match message:
             case Heartbeat():
                 _on_heartbeat(board, message, now)
+            case Farewell():
+                known = board.members().get(key := _member_key(message))
+                if known and known.heartbeat.process == message.process:
+                    board.decision.store(key, None)
+                    _regroup(board, board.roster.members, now)
             case Placement():
                 if unit := _revised(states, key := f"pipeline/{message.pipeline}", Role.WORKER, message, now):
                     board.place(key, unit.but(pipeline=message.plan), self._rejects and message.is_new)
@@ -51,7 +60,8 @@ class Scheduler(Machine[State]):
             board.decision.remember(key, member.but(heard_at=now))
         units = board.units()
         waiting = tuple(key for key, unit in units if unit.wanted and not unit.owner)
-        board.decision.remember(ROSTER, Roster(members=tuple(members), waiting=waiting))
+        roster = Roster(members=tuple(members), waiting=waiting, rebalance_at=now + REBALANCE_AFTER_S)
+        board.decision.remember(ROSTER, roster)
         for _, unit in units:
             board.count(unit, +1)
         board.share_connections()
@@ -66,7 +76,7 @@ class Scheduler(Machine[State]):
 
 
 def _on_heartbeat(board: Board, heartbeat: Heartbeat, now: float) -> None:
-    key, decision, before = f"member/{heartbeat.role}/{heartbeat.instance}", board.decision, board.members()
+    key, decision, before = _member_key(heartbeat), board.decision, board.members()
     known, member = before.get(key), Member(heartbeat=heartbeat, heard_at=now)
     if known and known.heartbeat.process == heartbeat.process:
         decision.remember(key, member)
@@ -76,13 +86,32 @@ def _on_heartbeat(board: Board, heartbeat: Heartbeat, now: float) -> None:
         decision.store(key, member)
     _drop_silent_members(decision, before, key, now)
     if decision.durable:
-        board.note(members=tuple(other for other in {**before, key: member} if board.states[other]))
-        board.share_connections()
-        living = {member.heartbeat.process for member in board.members().values()}
-        # Work that has lost its owner goes before work that has never had one.
-        for unit_key, unit in sorted(board.units(), key=lambda item: item[1].owner is None):
-            if unit.wanted and unit.owner not in living:
-                board.place(unit_key, unit)
+        _regroup(board, {**before, key: member}, now)
+    elif (due_at := board.roster.rebalance_at) is not None and now >= due_at:
+        _rebalance(board, now)
+
+
+def _member_key(message: Heartbeat | Farewell) -> str:
+    return f"member/{message.role}/{message.instance}"
+
+
+def _regroup(board: Board, member_keys: Iterable[str], now: float) -> None:
+    """After members have come or gone."""
+    board.note(members=tuple(key for key in member_keys if board.states[key]), rebalance_at=now + REBALANCE_AFTER_S)
+    board.share_connections()
+    living = {member.heartbeat.process for member in board.members().values()}
+    # Work that has lost its owner goes before work that has never had one.
+    for key, unit in sorted(board.units(), key=lambda item: item[1].owner is None):
+        if unit.wanted and unit.owner not in living:
+            board.place(key, unit)
+
+
+def _rebalance(board: Board, now: float) -> None:
+    if any(now - member.heard_at > MEMBER_TIMEOUT_S / 2 for member in board.members().values()):
+        return  # Work that runs must not move to a process that may be dead.
+    if board.rebalance(_MOVES_PER_HEARTBEAT):
+        board.note(rebalance_at=None)
+    board.place_waiting()
 
 
 def _drop_silent_members(decision: Decision[State], members: dict[str, Member], heard: str, now: float) -> None:
@@ -91,8 +120,10 @@ def _drop_silent_members(decision: Decision[State], members: dict[str, Member], 
     for key, member in members.items():
         if key != heard and interrupted:
             decision.remember(key, member.but(heard_at=now))
-        elif key != heard and now - member.heard_at > MEMBER_TIMEOUT_S:
-            decision.store(key, None)
+        elif key != heard and (silent_s := now - member.heard_at) > MEMBER_TIMEOUT_S:
+            has_peers = sum(other.heartbeat.role is member.heartbeat.role for other in members.values()) > 1
+            if has_peers or silent_s > LAST_MEMBER_TIMEOUT_S:
+                decision.store(key, None)
 
 
 def _revised(

@@ -4,7 +4,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from seaway.bus.admin import Admin
-from seaway.bus.member import serve_assignments
+from seaway.bus.member import Seat
 from seaway.bus.metrics import report_metrics
 from seaway.bus.publisher import Publisher
 from seaway.connectors.catalog_cache import CatalogCache
@@ -66,7 +66,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
         def hand_over(unit: str, assignment: Assignment | None, epoch: int) -> None:
             loop.call_soon_threadsafe(duties.assign, unit, assignment.pipeline if assignment else None, epoch)
 
-        serve_assignments(settings, publisher, Role.WORKER, hand_over, spark.permits.resize)
+        Seat(settings, publisher, Role.WORKER).serve(hand_over, spark.permits.resize)
 
     def work_done() -> dict[str, float]:
         return {"waves_total": worker.copy_waves.started + worker.catch_up_waves.started, **worker.counts}

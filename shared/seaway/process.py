@@ -13,7 +13,10 @@ from typing import NoReturn, TypeVar
 from seaway.errors import BadInput, Transient
 from seaway.settings import Settings
 
+HAND_OVER_TIMEOUT_S = 10
+
 _log = logging.getLogger("seaway")
+_hand_over: Callable[[], None] | None = None
 
 T = TypeVar("T")
 
@@ -26,15 +29,49 @@ def run_service(name: str, settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     for ours in ("seaway", f"seaway_{name}"):
         logging.getLogger(ours).setLevel(logging.INFO)
-    # Services are built to be killed at any moment, so stopping needs no second code path.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: os._exit(0))
+    _on_stop_signals(lambda: _begin_to_stop(name, settings))
     try:
         services[name].load()(settings)
     except BadInput:
         raise
     except Exception:
         crash()
+
+
+def hand_over_with(hand_over: Callable[[], None]) -> None:
+    """Names what a process does when it is asked to stop. It only saves time: a kill loses nothing either."""
+    global _hand_over
+    _hand_over = hand_over
+
+
+def _on_stop_signals(act: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: act())
+
+
+def _begin_to_stop(name: str, settings: Settings) -> None:
+    _on_stop_signals(lambda: os._exit(0))  # A second signal does not wait.
+    threading.Thread(target=_stop, args=(name, settings), name="stop").start()
+
+
+def _stop(name: str, settings: Settings) -> NoReturn:
+    try:
+        from seaway.runtime.processes import is_marked
+
+        # The local cluster's services stop together, and keep their work for the next start.
+        if _hand_over and not is_marked(os.getpid(), settings.home, name):
+            threading.Timer(HAND_OVER_TIMEOUT_S, _give_up).start()
+            _hand_over()
+            _log.info("Handed its work over.")
+    except Exception as error:
+        _log.warning("Could not hand its work over, which others will take after a timeout: %r", error)
+    finally:
+        os._exit(0)
+
+
+def _give_up() -> None:
+    _log.warning("Stopping, though nobody took its work within %d s.", HAND_OVER_TIMEOUT_S)
+    os._exit(0)
 
 
 def announce_ready() -> None:

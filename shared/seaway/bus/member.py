@@ -1,15 +1,21 @@
 """How a worker or capture takes part in the cluster: it sends heartbeats and follows its assignments."""
 
+import itertools
+import os
+import socket
+import threading
 import time
 import uuid
 from collections.abc import Callable
+from typing import NoReturn
 
 from seaway.bus import codec
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
+from seaway.model.members import Farewell
 from seaway.model.messages import Assignment, ConnectionShare, Heartbeat, Role
-from seaway.process import announce_ready, patiently
+from seaway.process import announce_ready, hand_over_with, patiently, start_vital_thread
 from seaway.settings import Settings
 
 HEARTBEAT_INTERVAL_S = 2.0
@@ -20,43 +26,73 @@ UNIT_PREFIXES = {Role.WORKER: "pipeline/", Role.CAPTURE: "capture/"}
 OnAssignment = Callable[[str, Assignment | None, int], None]
 
 
-def serve_assignments(
-    settings: Settings,
-    publisher: Publisher,
-    role: Role,
-    on_assignment: OnAssignment,
-    on_share: Callable[[int], None] | None = None,
-) -> None:
-    """Never returns. Work is only ever assigned to a process after its first heartbeat, so history is not read."""
-    process = uuid.uuid4().hex
-    heartbeat = Heartbeat(
-        role=role,
-        instance=settings.instance or process,
-        process=process,
-        started_ms=time.time_ns() // 1_000_000,
-        slots=settings.slots,
-        tags=settings.tags,
-    )
-    reader = patiently(lambda: TopicReader(settings, Topic.ASSIGNMENTS, from_now=True, for_ever=True))
-    owned: set[str] = set()
+class Seat:
+    """One process's place in the cluster."""
 
-    def deliver(entry: Entry) -> None:
-        if entry.key == SHARE_KEY and entry.value and on_share:
-            on_share(codec.decode(entry.value, ConnectionShare).connections)
-        if not entry.key.startswith(UNIT_PREFIXES[role]):
+    def __init__(self, settings: Settings, publisher: Publisher, role: Role) -> None:
+        self._settings, self._publisher, self._role = settings, publisher, role
+        self._process = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:12]}"
+        self._instance = settings.instance or self._process
+        self._owned: set[str] = set()
+        self._is_leaving = False
+        self._probe_numbers = itertools.count()
+        self._probes: set[str] = set()  # Sent, and not read back yet.
+        self._news = threading.Condition()
+
+    def serve(self, on_assignment: OnAssignment, on_share: Callable[[int], None] | None = None) -> NoReturn:
+        """Work is only ever assigned to a process after its first heartbeat, so history is not read."""
+        reader = patiently(lambda: TopicReader(self._settings, Topic.ASSIGNMENTS, from_now=True, for_ever=True))
+        hand_over_with(self._leave)
+        start_vital_thread("heartbeats", self._beat)
+        announce_ready()
+        while True:
+            if entry := reader.poll(HEARTBEAT_INTERVAL_S):
+                if entry.key == SHARE_KEY and entry.value and on_share:
+                    on_share(codec.decode(entry.value, ConnectionShare).connections)
+                with self._news:
+                    self._deliver(entry, on_assignment)
+                    self._news.notify_all()
+
+    def catch_up(self) -> None:
+        """Returns once every assignment that was made before the call has been delivered."""
+        with self._news:
+            self._probes.add(key := f"probe/{self._process}/{next(self._probe_numbers)}")
+            self._publisher.send(Topic.ASSIGNMENTS, key, None)
+            self._news.wait_for(lambda: key not in self._probes)
+
+    def _deliver(self, entry: Entry, on_assignment: OnAssignment) -> None:
+        self._probes.discard(entry.key)
+        if not entry.key.startswith(UNIT_PREFIXES[self._role]):
             return
         assignment = codec.decode(entry.value, Assignment) if entry.value else None
-        if assignment and assignment.owner == process:
-            owned.add(entry.key)
+        if assignment and assignment.owner == self._process:
+            self._owned.add(entry.key)
             on_assignment(entry.key, assignment, entry.offset)
-        elif entry.key in owned:
-            owned.remove(entry.key)
+        elif entry.key in self._owned:
+            self._owned.remove(entry.key)
             on_assignment(entry.key, None, entry.offset)
 
-    announce_ready()
-    while True:
-        publisher.send(Topic.SCHEDULER_INBOX, heartbeat.instance, heartbeat)
-        next_beat = time.monotonic() + HEARTBEAT_INTERVAL_S
-        while (left := next_beat - time.monotonic()) > 0:
-            if entry := reader.poll(left):
-                deliver(entry)
+    def _beat(self) -> None:
+        heartbeat = Heartbeat(
+            role=self._role,
+            instance=self._instance,
+            process=self._process,
+            started_ms=time.time_ns() // 1_000_000,
+            slots=self._settings.slots,
+            tags=self._settings.tags,
+        )
+        while True:
+            with self._news:
+                if self._is_leaving:
+                    return
+                self._publisher.send(Topic.SCHEDULER_INBOX, self._instance, heartbeat)
+            time.sleep(HEARTBEAT_INTERVAL_S)
+
+    def _leave(self) -> None:
+        """It goes on working until the scheduler has taken each unit away."""
+        farewell = Farewell(role=self._role, instance=self._instance, process=self._process)
+        with self._news:
+            self._is_leaving = True
+            self._publisher.send(Topic.SCHEDULER_INBOX, self._instance, farewell)
+            self._news.wait_for(lambda: not self._owned)
+        self._publisher.flush()

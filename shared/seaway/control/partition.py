@@ -1,25 +1,29 @@
 """Runs a machine on one partition: decide, store, send, and only then acknowledge."""
 
 import asyncio
+import contextlib
 import logging
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
 from seaway.bus import codec
-from seaway.bus.publisher import Publisher, Send
+from seaway.bus.publisher import Publisher
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
+from seaway.control.outcome import Outcome
 from seaway.control.store import Outgoing, PartitionMark, StateStore
+from seaway.model.members import StatusInDoubt
 from seaway.process import crash
 from seaway.settings import Settings
 
 _MAX_BATCH = 500
-_ONLY_LATEST = frozenset({Topic.STATUS, Topic.ASSIGNMENTS})
+_LAST_WORDS_S = 2
 # A transaction costs the broker far more than a message does, so under lasting load each batch waits for more.
 _FLOOD_MESSAGES, _FLOOD_WITHIN_S, _GATHER_S = 60, 12, 0.25
 _log = logging.getLogger(__name__)
@@ -38,6 +42,8 @@ class Input:
 
 
 class Partition:
+    _open: ClassVar[set["Partition"]] = set()
+
     def __init__(
         self, settings: Settings, machine: Machine[Any], perform: Perform | None, publisher: Publisher, number: int
     ) -> None:
@@ -48,6 +54,9 @@ class Partition:
         self._stored_offset = -1
         self._seen = range(0)
         self._arrivals: deque[float] = deque(maxlen=_FLOOD_MESSAGES)
+        self._writing, self._is_closed = threading.Lock(), False
+        self._in_doubt: set[str] = set()  # Jobs whose status was sent since a commit last proved who the owner is.
+        self._open.add(self)
         self._loop = asyncio.get_running_loop()
         self.inputs: asyncio.Queue[Input] = asyncio.Queue()
         self.loaded = asyncio.Event()
@@ -55,6 +64,20 @@ class Partition:
 
     def close(self) -> None:
         self._task.cancel()
+        self._is_closed = True
+        self._loop.run_in_executor(None, self._resign)
+
+    def _resign(self, timeout_s: float = -1) -> None:
+        """A status is not fenced, so the next owner is asked to repeat those that may have come after its own."""
+        self._is_closed = True
+        if self._writing.acquire(timeout=timeout_s):
+            try:
+                while self._in_doubt:
+                    name = self._in_doubt.pop()
+                    self._publisher.send(self._machine.inbox, name, StatusInDoubt(name=name))
+                self._open.discard(self)
+            finally:
+                self._writing.release()
 
     async def _run(self) -> None:
         try:
@@ -70,13 +93,17 @@ class Partition:
                 for item in batch:
                     item.acknowledge()
         except Exception:
+            with contextlib.suppress(Exception):
+                for partition in list(self._open):
+                    partition._resign(_LAST_WORDS_S)
+                self._publisher.flush(_LAST_WORDS_S)
             crash()  # faust would skip the message and go on.
 
     async def _load(self) -> None:
         if self._store:
             self._states, mark = await asyncio.to_thread(self._store.load, self._machine.state_types)
             self._offset = self._stored_offset = mark.inbox_offset
-            await asyncio.to_thread(self._send, mark.outbox)
+            await asyncio.to_thread(self._write, Outcome({}, [], [], []), mark)
             await self._carry_out([self._applied(self._machine.recover(self._states, time.time()))])
         self.loaded.set()
 
@@ -123,22 +150,24 @@ class Partition:
         return decision
 
     async def _carry_out(self, decisions: list[Decision[Any]]) -> None:
-        changes = {key: self._states.get(key) for decision in decisions for key in decision.durable}
-        sends = _without_outdated([send for decision in decisions for send in decision.sends])
-        outbox = tuple(Outgoing(topic=send.topic, key=send.key, value=send.value()) for send in sends)
-        effects = [effect for decision in decisions for effect in decision.effects]
-        if changes or outbox or effects:
-            mark = PartitionMark(inbox_offset=self._offset, outbox=outbox)
-            await asyncio.to_thread(self._write, effects, changes, mark)
+        outcome = Outcome.of(decisions, self._states)
+        outbox = tuple(Outgoing(topic=send.topic, key=send.key, value=send.value()) for send in outcome.outbox)
+        if outcome.needs_commit or outbox or outcome.effects:
+            await asyncio.to_thread(self._write, outcome, PartitionMark(inbox_offset=self._offset, outbox=outbox))
 
-    def _write(self, effects: list[Any], changes: dict[str, Any], mark: PartitionMark) -> None:
-        early, late = ([], effects) if self._machine.acts_after_storing else (effects, [])
-        self._act(early)
-        if changes:
-            assert self._store
-            self._store.commit(changes, mark)
-        self._send(mark.outbox)
-        self._act(late)
+    def _write(self, outcome: Outcome, mark: PartitionMark) -> None:
+        early, late = ([], outcome.effects) if self._machine.acts_after_storing else (outcome.effects, [])
+        with self._writing:
+            if self._is_closed:
+                raise asyncio.CancelledError  # Its input stays unacknowledged.
+            self._act(early)
+            if outcome.needs_commit:
+                assert self._store
+                self._store.commit(outcome.changes, mark, outcome.fenced)
+                self._in_doubt.clear()
+            self._in_doubt.update(outgoing.key for outgoing in mark.outbox if outgoing.topic is Topic.STATUS)
+            self._send(mark.outbox)
+            self._act(late)
 
     def _act(self, effects: list[Any]) -> None:
         for effect in effects:
@@ -155,9 +184,3 @@ class Partition:
 
     def _post(self, key: str, result: Any) -> None:
         self._loop.call_soon_threadsafe(self.inputs.put_nowait, Input(key, result))
-
-
-def _without_outdated(sends: list[Send]) -> list[Send]:
-    """Of a status or an assignment only the last counts. So a flood costs less for each message, the larger it is."""
-    last = {(send.topic, send.key): send for send in sends if send.topic in _ONLY_LATEST}
-    return [send for send in sends if last.get((send.topic, send.key), send) is send]

@@ -1,0 +1,23 @@
+"""Leaves a faust app's consumer group, so that the others take its partitions without waiting for a timeout."""
+
+import asyncio
+from typing import Any
+
+from aiokafka.protocol.group import LeaveGroupRequest  # type: ignore[import-untyped]
+
+from seaway.process import hand_over_with
+
+
+def leave_group_on_stop(app: Any) -> None:
+    """Nothing has to be finished first: the next owner fences this one, and reads what it stored."""
+
+    def leave() -> None:
+        thread = app.consumer._thread
+        asyncio.run_coroutine_threadsafe(_leave(thread._consumer._coordinator), thread.thread_loop).result()
+
+    hand_over_with(leave)
+
+
+async def _leave(group: Any) -> None:
+    # aiokafka has no public way for this, and would keep the place of a member that has an instance's name.
+    await group._send_req(LeaveGroupRequest(group.group_id, group.member_id))

@@ -1,0 +1,1 @@
+"""The real coordinator, scheduler and checkpoint machines, among modelled members on an unruly network."""
