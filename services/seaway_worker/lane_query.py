@@ -9,6 +9,9 @@ from pathlib import Path
 
 from pyspark.errors import StreamingQueryException
 
+from seaway.bus.security import security_of
+from seaway.settings import Settings
+from seaway_worker.kafka_options import can_be_referred_to, security_options
 from seaway_worker.lane_task import Briefing, serve_batch
 from seaway_worker.spark import Spark
 
@@ -32,10 +35,11 @@ class LaneQuery:
     def __init__(self, spark: Spark, briefing: Briefing, starts: dict[str, int], dozes: bool) -> None:
         """One that `dozes` looks for new frames less often, since looking costs a fifth of a core."""
         self._folder = Path(tempfile.mkdtemp(prefix="lane-", dir=spark.scratch))
+        # Also removed if the query does not start.
+        self._secrets = tempfile.TemporaryDirectory(dir=spark.scratch if can_be_referred_to(spark.scratch) else None)
         records = (
             spark.session.readStream.format("kafka")
-            .options(**_OPTIONS)
-            .option("kafka.bootstrap.servers", briefing.settings.bootstrap_servers())
+            .options(**_OPTIONS, **self._access(briefing.settings))
             .option("assign", json.dumps({topic: [0] for topic in starts}))
             .option("startingOffsets", json.dumps({topic: {"0": offset} for topic, offset in starts.items()}))
             .load()
@@ -53,6 +57,10 @@ class LaneQuery:
             .start()
         )
 
+    def _access(self, settings: Settings) -> dict[str, str]:
+        options = {"kafka.bootstrap.servers": settings.bootstrap_servers(), "groupIdPrefix": f"{settings.cluster}.lane"}
+        return options | security_options(security_of(settings), Path(self._secrets.name))
+
     def failure(self) -> StreamingQueryException | None:
         return self._query.exception()
 
@@ -63,3 +71,4 @@ class LaneQuery:
             time.sleep(0.02)
         self._query.stop()
         shutil.rmtree(self._folder, ignore_errors=True)
+        self._secrets.cleanup()

@@ -7,7 +7,8 @@ from typing import Self
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition, murmur2
 
-from seaway.bus.admin import kafka_errors
+from seaway.bus.access import require_access
+from seaway.bus.admin import forbidden, kafka_errors
 from seaway.bus.clients import new_consumer
 from seaway.bus.topics import Topic
 from seaway.errors import Transient
@@ -36,11 +37,14 @@ class TopicReader:
     ) -> None:
         """With a `key`, it reads only the partition that holds it."""
         name = topic.of(settings)
+        require_access(settings)
         # Closing a consumer waits for its last fetch, but short fetches keep an idle broker busy.
         self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 2000 if for_ever else 100})
         try:
             with kafka_errors():
                 metadata = self._consumer.list_topics(name, timeout=_TIMEOUT_S).topics[name]
+                if metadata.error and metadata.error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                    raise forbidden(name)
                 if metadata.error or not metadata.partitions:
                     raise Transient(f"The topic {name} does not exist.", "Start the services; they create it.")
                 if key:

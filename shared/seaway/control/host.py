@@ -11,7 +11,9 @@ from typing import Any
 
 import faust
 
+from seaway.bus.clients import SILENT_BROKER_S
 from seaway.bus.publisher import Publisher
+from seaway.bus.security import Security, security_of
 from seaway.control.machine import Machine
 from seaway.control.partition import Input, Partition, Perform
 from seaway.process import announce_ready, crash
@@ -22,6 +24,15 @@ def serve(name: str, settings: Settings, machines: Sequence[Machine[Any]], perfo
     for noisy in ("aiokafka", "faust"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
     asyncio.run(_Host(name, settings, machines, perform).run())
+
+
+def credentials(security: Security) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    context = security.tls.context() if security.tls else None
+    if login := security.login:
+        return faust.SASLCredentials(
+            mechanism=login.mechanism, username=login.username, password=login.password, ssl_context=context
+        )
+    return faust.SSLCredentials(context) if context else None
 
 
 class _Host:
@@ -55,6 +66,8 @@ class _Host:
         return faust.App(
             f"{self._settings.cluster}.{self._name}",
             broker=[f"kafka://{server.strip()}" for server in self._settings.bootstrap_servers().split(",")],
+            broker_credentials=credentials(security_of(self._settings)),
+            broker_request_timeout=SILENT_BROKER_S if self._settings.kafka else None,
             datadir=folder,
             key_serializer="raw",
             value_serializer="raw",

@@ -19,7 +19,7 @@ from seaway.runtime.ports import LOOPBACK, free_port, is_free
 from seaway.runtime.supervisor import Program
 from seaway.settings import Settings
 
-_JVM_OPTIONS = (
+JVM_OPTIONS = (
     "-Xms48m",
     "-Xmx256m",
     "-XX:+UseSerialGC",
@@ -104,7 +104,7 @@ class Broker:
         self._folder.mkdir(exist_ok=True)
         client_port, controller_port = self._choose_ports()
         client, controller = f"{LOOPBACK}:{client_port}", f"{LOOPBACK}:{controller_port}"
-        java = [str(java_home / "bin" / "java"), *_JVM_OPTIONS]
+        java = [str(java_home / "bin" / "java"), *JVM_OPTIONS]
         environment = {name: "" for name in _FOREIGN_OPTIONS if name in os.environ}
         environment |= {"CLASSPATH": os.pathsep.join(map(str, jars)), "MALLOC_ARENA_MAX": "2"}
 

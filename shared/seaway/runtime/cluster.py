@@ -31,6 +31,7 @@ class LocalCluster:
     """A handle on a home's cluster. Any number of processes may hold one.
 
     `services` maps names to commands, in place of Seaway's own. Each must create SEAWAY_READY_FILE once it is ready.
+    With the setting `kafka`, they run against those brokers, and the cluster has none of its own.
     """
 
     def __init__(self, settings: Settings, services: Mapping[str, Sequence[str]] | None = None) -> None:
@@ -117,14 +118,16 @@ class LocalCluster:
 
     def _launch(self) -> None:
         layout = self._layout
+        self._refuse_what_one_broker_cannot_do()
         java = java_home(self._settings)
-        jars = kafka_jars(self._settings)
+        jars = [] if self._settings.kafka else kafka_jars(self._settings)
         spark_kafka_jars(self._settings)  # For the worker, whose progress bar nobody would see.
 
         processes.shut_down(layout.home)  # Whatever a killed supervisor left behind.
         shutil.rmtree(layout.run, ignore_errors=True)
         layout.run.mkdir(mode=0o700)
-        plan = [self._broker.prepare(java, jars)] + [
+        plan = [] if self._settings.kafka else [self._broker.prepare(java, jars)]
+        plan += [
             Program(name, list(command), str(layout.home), {"SEAWAY_READY_FILE": str(layout.ready(name))})
             for name, command in self._services.items()
         ]
@@ -144,6 +147,13 @@ class LocalCluster:
         reaper.start()
         if not self._wait_until_ready(reaper.is_alive):
             raise self._failure(SUPERVISOR, "ended during the start")
+
+    def _refuse_what_one_broker_cannot_do(self) -> None:
+        fix = "Set SEAWAY_KAFKA to your brokers, or take the setting out."
+        if self._settings.kafka_security and not self._settings.kafka:
+            raise BadInput("kafka_security is set, but the local broker has no TLS or SASL.", fix)
+        if self._settings.replicas > 1 and not self._settings.kafka:
+            raise BadInput(f"replicas is {self._settings.replicas}, but the local cluster has one broker.", fix)
 
     def _environment(self, java: Path) -> dict[str, str]:
         # These settings are complete, so nothing that the caller inherited may add to them.
