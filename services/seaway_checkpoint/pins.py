@@ -64,8 +64,12 @@ def complete(decision: Decision[State], pin: Pin, contents: Contents, ack: Ackno
 
 
 def release(decision: Decision[State], pin: Pin, contents: Contents, pipeline: str, now: float) -> Pin:
-    if not pin.job_id:  # A copy into a database has no pin, and its end costs no write.
-        decision.remember(pin_key(pipeline), Released(at=now))
+    if not pin.job_id:
+        job_id = pipeline.rpartition("-")[0]
+        if job_id == pin.source_id:  # A copy into a database has no pin, and its end costs no write.
+            decision.remember(pin_key(pipeline), Released(at=now))
+        else:  # A stream's request may be on its way, and would hold the cache for ever.
+            decision.store(pin_key(pipeline), Released(at=now, job_id=job_id))
         return pin
     decision.store(pin_key(pipeline), Released(at=now, job_id=pin.job_id))
     _store_parts(decision, pipeline, contents, dict.fromkeys(contents.parts))

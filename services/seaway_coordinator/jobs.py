@@ -3,12 +3,13 @@
 import logging
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
 from seaway.model.base import Message
+from seaway.model.members import StatusInDoubt
 from seaway.model.messages import (
     BarrierRequest,
     KeyedCommand,
@@ -34,7 +35,16 @@ _log = logging.getLogger(__name__)
 
 class Jobs(Machine[JobRecord]):
     inbox = Topic.COORDINATOR_INBOX
-    accepts = (KeyedCommand, TablesFound, PipelineReport, SourceReport, Unplaced, SavepointStored, SavedJob)
+    accepts = (
+        KeyedCommand,
+        TablesFound,
+        PipelineReport,
+        SourceReport,
+        Unplaced,
+        SavepointStored,
+        SavedJob,
+        StatusInDoubt,
+    )
     state_topic = Topic.COORDINATOR_STATE
     state_types = (JobRecord,)
 
@@ -49,6 +59,9 @@ class Jobs(Machine[JobRecord]):
             self._command(decision, key, record, message, now, self._is_flooded(states, key, message))
         elif isinstance(message, SavedJob):
             self._restore(decision, key, record, message, now)
+        elif isinstance(message, StatusInDoubt):
+            status = record.job.status(key, record.version, record.changed_at) if record.job else None
+            decision.send(Topic.STATUS, key, status)
         elif record.job:
             job = record.job.but(pipelines=tuple(_on_report(p, message) for p in record.job.pipelines))
             if isinstance(message, Unplaced) and message.refused and job != record.job:
@@ -71,7 +84,7 @@ class Jobs(Machine[JobRecord]):
             if record.job and record.job.savepoint and savepoints.advanced(record.job, now) != record.job:
                 _change(decision, name, record, record.job, now)
             elif record.job and _is_active(record.job):
-                _request_barriers(decision, record.job, now)
+                _request_barriers(decision, record.job, lambda p: not _is_in_long_load(p, now))
                 pipelines = tuple(_ask_again(decision, pipeline, now) for pipeline in record.job.pipelines)
                 if any(map(operator.is_not, pipelines, record.job.pipelines)):
                     decision.remember(name, record.but(job=record.job.but(pipelines=pipelines)))
@@ -126,7 +139,7 @@ class Jobs(Machine[JobRecord]):
             if not is_flooded:  # A flood must not grow the state either.
                 _change(decision, name, record, job, now, durable=True)
             if job and command.type in (CommandType.FLUSH, CommandType.SAVEPOINT):
-                _request_barriers(decision, job, 0)
+                _request_barriers(decision, job)
         decision.send(Topic.EVENTS, name, reply, as_json=keyed.reply_in_json)
 
     def _restore(
@@ -272,10 +285,16 @@ def _awaits_flush(job: Job, pipeline: Pipeline) -> bool:
     return is_ready and is_stream and pipeline.flushed < job.flush
 
 
-def _request_barriers(decision: Decision[JobRecord], job: Job, now: float) -> None:
-    """Repeated until it has worked, since a pipeline may start after the barrier. But not all through a long load."""
+def _is_in_long_load(pipeline: Pipeline, now: float) -> bool:
+    is_late = now - pipeline.asked_at > _LONG_LOAD_S
+    return is_late and any(table.state in (Phase.WAITING, Phase.COPYING) for table in pipeline.tables)
+
+
+def _request_barriers(
+    decision: Decision[JobRecord], job: Job, is_due: Callable[[Pipeline], bool] = lambda _: True
+) -> None:
+    """Repeated until it has worked, since a pipeline may start after the barrier."""
     for pipeline in job.pipelines:
-        is_loading = any(table.state in (Phase.WAITING, Phase.COPYING) for table in pipeline.tables)
-        if _awaits_flush(job, pipeline) and not (is_loading and now - pipeline.asked_at > _LONG_LOAD_S):
+        if _awaits_flush(job, pipeline) and is_due(pipeline):
             request = BarrierRequest(pipeline=pipeline.plan.id, flush=job.flush)
             decision.send(Topic.CHECKPOINT_INBOX, pipeline.plan.checkpoint_key, request)

@@ -123,7 +123,10 @@ class Job(Record):
 
     @property
     def state(self) -> JobState:
-        return min((pipeline.state for pipeline in self.pipelines if not pipeline.removed), key=_PRECEDENCE.index)
+        pipelines = [pipeline for pipeline in self.pipelines if not pipeline.removed]
+        if any(pipeline.outcome is JobState.CANCELED for pipeline in pipelines):  # Others may have ended otherwise.
+            return JobState.CANCELED if all(p.stage is Stage.ENDED for p in pipelines) else JobState.CANCELING
+        return min((pipeline.state for pipeline in pipelines), key=_PRECEDENCE.index)
 
     @property
     def unfinished(self) -> bool:

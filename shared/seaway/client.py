@@ -18,6 +18,7 @@ from seaway.errors import STILL_LOADING, BadInput, Transient
 from seaway.jobs.amending import sealed
 from seaway.jobs.definition import load_json
 from seaway.jobs.sealing import seal_job
+from seaway.members import ClusterMember, cluster_members
 from seaway.model.public import (
     Amendment,
     Command,
@@ -121,6 +122,10 @@ class Client:
             latest = {entry.key: entry.value for entry in reader.existing(self._timeout_s)}
         samples = [codec.decode(value, Sample) for _, value in sorted(latest.items()) if value]
         return [sample for sample in samples if time.time() - sample.time_ms / 1000 < 2 * REPEAT_INTERVAL_S]
+
+    def members(self) -> list[ClusterMember]:
+        """The instances of all five services, and what each owns."""
+        return cluster_members(self._settings, self._timeout_s)
 
     def status(self, job: str) -> JobStatus:
         return self.statuses([job])[0]

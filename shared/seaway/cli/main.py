@@ -208,6 +208,14 @@ def service(name: Annotated[str, typer.Argument(help="coordinator, catalog, chec
 
 
 @app.command()
+def cluster(as_json: AsJson = False) -> None:
+    """List the services' instances, and what each owns."""
+    from seaway.cli import members
+
+    members.show_members(Settings.load(), as_json)
+
+
+@app.command()
 def jobs(as_json: AsJson = False) -> None:
     """List the jobs."""
     from seaway.cli import inspecting

@@ -14,6 +14,7 @@ import faust
 from seaway.bus.clients import SILENT_BROKER_S
 from seaway.bus.publisher import Publisher
 from seaway.bus.security import Security, security_of
+from seaway.control.leaving import leave_group_on_stop
 from seaway.control.machine import Machine
 from seaway.control.partition import Input, Partition, Perform
 from seaway.process import announce_ready, crash
@@ -53,6 +54,7 @@ class _Host:
             app.agent(app.topic(topic, key_type=bytes, value_type=bytes), name=topic)(self._consume)
         app.on_partitions_assigned.connect(self._on_assigned)
         await app.start()
+        leave_group_on_stop(app)
         await self._assigned.wait()
         for partition in list(self._partitions.values()):
             await partition.loaded.wait()

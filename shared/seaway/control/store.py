@@ -6,6 +6,7 @@ from confluent_kafka import KafkaException
 
 from seaway.bus import codec
 from seaway.bus.clients import new_producer
+from seaway.bus.publisher import Send
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
 from seaway.model.base import Message, Record
@@ -44,8 +45,10 @@ class StateStore:
         states = {key: codec.decode(value, *types) for key, value in latest.items() if value}
         return states, codec.decode(mark, PartitionMark) if mark else PartitionMark()
 
-    def commit(self, changes: Mapping[str, Message | None], mark: PartitionMark) -> None:
+    def commit(self, changes: Mapping[str, Message | None], mark: PartitionMark, sends: Sequence[Send] = ()) -> None:
         self._producer.begin_transaction()
+        for send in sends:
+            self._producer.produce(send.topic.of(self._settings), send.value(), send.key.encode())
         for key, state in {**changes, _MARK_KEY: mark}.items():
             value = codec.encode(state) if state else None
             self._producer.produce(self._topic.of(self._settings), value, key.encode(), partition=self._partition)
