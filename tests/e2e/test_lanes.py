@@ -49,7 +49,7 @@ def test_quiet_streams_share_a_slot_a_query_and_connections_and_write_nothing(la
     stored = lab.target.rows(positions, busy)
     with trickling(lab, busy, 0.02), repeating(lambda: lab.source.connections(), 0.2) as connections:
         await_changes(lab, busy, 200)
-        (folder,) = wait_for(lambda: len(found := list(lab.settings.home.glob("spark/*/lane-*"))) == 1 and found)
+        (folder,) = wait_for(lambda: len(found := list(lab.settings.home.glob("spark/local/lane-*"))) == 1 and found)
         # Spark's own files do not grow with the batches.
         assert len([file for file in folder.rglob("*") if file.is_file()]) < 20
     assert_all_replicated(lab, tables)
@@ -98,7 +98,7 @@ def test_a_busy_stream_gets_its_own_lane_until_it_is_quiet(lab):
         with trickling(lab, busy):
             await_lane(lab, busy, LaneKind.OWN)
             await_changes(lab, busy, 30)
-            assert len(list(lab.settings.home.glob("spark/*/lane-*"))) == 2
+            assert len(list(lab.settings.home.glob("spark/local/lane-*"))) == 2
             assert lab.status(quiet).pipelines[0].lane is LaneKind.SHARED
         await_lane(lab, busy, LaneKind.SHARED)
     assert_all_replicated(lab, tables)
