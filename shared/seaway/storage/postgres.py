@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from seaway.connectors.postgres import sql
-from seaway.connectors.postgres.ledger import LOCK
+from seaway.connectors.postgres.connection import Connection
+from seaway.connectors.postgres.ledger import create_own_tables
 from seaway.connectors.postgres.server import Server, ServerOptions
 from seaway.settings import Settings
 from seaway.storage.table import Session, TableStore
@@ -21,11 +22,9 @@ class PostgresStore(TableStore):
 
     def create(self, session: Session) -> None:
         if session.rows(f"SELECT to_regclass('{self.table}') IS NULL")[0][0]:
-            session.run(f"BEGIN; {LOCK}")
-            if session.rows("SELECT to_regnamespace('_seaway') IS NULL")[0][0]:
-                session.run("CREATE SCHEMA _seaway")
+            assert isinstance(session, Connection)
             columns = 'path text COLLATE "C" PRIMARY KEY, contents bytea NOT NULL'
-            session.run(f"CREATE TABLE IF NOT EXISTS {self.table} ({columns}); COMMIT")
+            create_own_tables(session, f"CREATE TABLE IF NOT EXISTS {self.table} ({columns});")
 
     def literal(self, text: str) -> str:
         return sql.literal(text)

@@ -67,6 +67,14 @@ def ledger_exists(connection: Connection) -> bool:
     return bool(connection.value("SELECT to_regclass('_seaway.dead_letters') IS NOT NULL"))
 
 
+def create_own_tables(connection: Connection, statements: str) -> None:
+    """In one transaction with the schema `_seaway`, which others may be creating too."""
+    connection.run(f"BEGIN; {LOCK}")
+    if not has_schema(connection, "_seaway"):  # IF NOT EXISTS would need the privilege.
+        connection.run("CREATE SCHEMA _seaway")
+    connection.run(f"{statements} COMMIT")
+
+
 def drop_stages(connection: Connection, condition: str) -> None:
     for (stage,) in connection.rows(f"SELECT stage FROM _seaway.tables WHERE stage IS NOT NULL AND {condition}"):
         connection.run(f"DROP TABLE IF EXISTS {sql.name(*stage.split('.'))}")
@@ -92,10 +100,7 @@ class Ledger:
         connection, writer = self.connection, self.writer
         self._end_earlier_transactions()
         if not ledger_exists(connection):
-            connection.run(f"BEGIN; {LOCK}")
-            if not has_schema(connection, "_seaway"):  # IF NOT EXISTS would need the privilege.
-                connection.run("CREATE SCHEMA _seaway")
-            connection.run(f"{_CREATE} COMMIT")
+            create_own_tables(connection, _CREATE)
         found = connection.row(
             f"""INSERT INTO _seaway.positions AS p (pipeline, format, job, epoch)
             VALUES ({self._pipeline}, {LEDGER_FORMAT}, {sql.literal(writer.job_name)}, {writer.epoch})
