@@ -1,19 +1,15 @@
 """Writes copies of manifests to the checkpoint storage, and removes the old ones."""
 
-from pathlib import Path
-
 from seaway.bus import codec
 from seaway.model.progress import Manifest
 from seaway.storage.checksums import with_checksum
-from seaway.storage.folder import FolderStore
 from seaway.storage.manifests import checkpoint_numbers, manifest_path
 from seaway.storage.stores import Store
 
 
 class ManifestStorage:
-    def __init__(self, namespace: Store | Path, retained: int = 3) -> None:
-        self._store = FolderStore(str(namespace), {}) if isinstance(namespace, Path) else namespace
-        self._retained = retained
+    def __init__(self, store: Store, retained: int) -> None:
+        self._store, self._retained = store, retained
 
     def store(self, manifest: Manifest, retained: int | None = None) -> None:
         """`retained` is the job's own number."""

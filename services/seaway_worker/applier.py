@@ -102,7 +102,7 @@ class Applier:
         state, key = self._tables[flow.table.id], flow.origin.key
         if not 0 < len(changes) <= _FEW_CHANGES or state.phase not in FOLLOWING or not self._is_as_expected(flow):
             return False
-        is_untouched = bool(key) and flow.keeps_key and not flow.stages and not flow.soft_delete
+        is_untouched = flow.keeps_key and not flow.stages and not flow.soft_delete
         return is_untouched and state.exact and Op.TRUNCATE not in changes.ops and not changes.key_changes(key).any()
 
     def _write_together(self, gathered: list[tuple[Flow, ChangeBatch]]) -> None:

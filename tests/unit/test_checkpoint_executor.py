@@ -3,6 +3,7 @@ import threading
 
 from seaway.bus import codec
 from seaway.model.progress import Manifest, PipelineState
+from seaway.storage.folder import FolderStore
 from seaway_checkpoint.executor import Executor
 from seaway_checkpoint.storage import ManifestStorage
 from tests.support.waiting import wait_for
@@ -27,7 +28,7 @@ def test_behind_a_task_that_hangs_only_the_newest_of_each_key_waits_and_the_queu
 
 
 def test_an_unwritable_folder_holds_up_no_other_and_is_written_once_it_is_mended(tmp_path):
-    executor, storage = Executor("Testing", ""), ManifestStorage(tmp_path)
+    executor, storage = Executor("Testing", ""), ManifestStorage(FolderStore(str(tmp_path), {}), retained=3)
     (tmp_path / "blocked").write_text("a file where the folder belongs")
     for job_id in ("blocked", "free"):
         executor.submit(job_id, functools.partial(storage.store, manifest(job_id, 1)))
@@ -39,7 +40,7 @@ def test_an_unwritable_folder_holds_up_no_other_and_is_written_once_it_is_mended
 
 
 def test_the_three_newest_files_stay_whatever_numbers_were_passed_over(tmp_path):
-    storage = ManifestStorage(tmp_path)
+    storage = ManifestStorage(FolderStore(str(tmp_path), {}), retained=3)
     for number in (1, 2, 9, 10, 40, 40):
         storage.store(manifest("j", number))
     assert {file.parent.name for file in tmp_path.rglob("*") if file.is_file()} == {"9", "10", "40"}
