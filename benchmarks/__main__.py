@@ -14,6 +14,8 @@ from benchmarks import (
     mysql_copy,
     parquet_and_postgres,
     read_limit,
+    restart,
+    takeover,
     tiny_job,
     verifying,
 )
@@ -37,6 +39,8 @@ BENCHMARKS = {
     "tables": many_streams.measure_tables,
     "streams": many_streams.measure_jobs,
     "jobs": many_jobs.measure,
+    "takeover": takeover.measure,
+    "restart": restart.measure,
 }
 
 

@@ -37,7 +37,7 @@ def measure(rig: Rig, _rounds: int, scale: float) -> list[Figure]:
         with new_database(rig.target_server) as target:
             before = [gauge(rig, f"catalog_{kind}_total") for kind in ("fetches", "probes")]
             with counting_connections(source, target) as connections:
-                rate, samples = _flood(rig, source, target, count)
+                rate, samples = flood(rig, source, target, count)
             fetches, probes = gauge(rig, "catalog_fetches_total"), gauge(rig, "catalog_probes_total")
             small_tables.check_equal(source, target, count)
     early = [sample for sample in samples if 0.2 <= sample.done / count < 0.4] or samples
@@ -62,7 +62,7 @@ def measure(rig: Rig, _rounds: int, scale: float) -> list[Figure]:
     ]
 
 
-def _flood(rig: Rig, source: Database, target: Database, count: int) -> tuple[float, list[_Sample]]:
+def flood(rig: Rig, source: Database, target: Database, count: int) -> tuple[float, list[_Sample]]:
     jobs = {f"{target.name}-{n}": sync_job(source.url, target.url, [n]) for n in small_tables.names(count)}
 
     def released() -> int:

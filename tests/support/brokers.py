@@ -11,6 +11,7 @@ import os
 import signal
 import subprocess
 import uuid
+from types import SimpleNamespace
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import (
@@ -35,6 +36,7 @@ from seaway.settings import Settings
 from seaway_worker.kafka_options import jaas_text
 from tests.support.certificates import Authority
 from tests.support.lab import settings_in
+from tests.support.proxy import Proxy
 from tests.support.waiting import wait_for
 
 USER, PASSWORD_MARK = "porter", "tide7x41q"
@@ -65,16 +67,20 @@ class ThrowawayKafka:
 
     Those with TLS ask for a client certificate. The mechanisms are PLAIN and SCRAM-SHA-512 on SASL_SSL, and
     SCRAM-SHA-256 as well on SASL_PLAINTEXT. Whoever connects by PLAINTEXT may do anything.
+
+    `proxied` adds the listener PROXIED, in plain text, which clients reach through `proxies`.
     """
 
-    def __init__(self, folder, brokers=3, secured=False, properties=None):
+    def __init__(self, folder, brokers=3, secured=False, properties=None, proxied=False):
         self.numbers = range(1, brokers + 1)
         self._folder, self._secured, self._properties = folder, secured, properties or {}
-        self._protocols = PROTOCOLS if secured else ("PLAINTEXT",)
+        self._protocols = [*(PROTOCOLS if secured else ["PLAINTEXT"]), *["PROXIED"] * proxied]
         self._ports, self._processes = {}, {}
         for number in self.numbers:
             for listener in (*self._protocols, "CONTROLLER"):
                 self._ports[number, listener] = free_port(besides=self._ports.values())
+        behind = {number: port for (number, listener), port in self._ports.items() if listener == "PROXIED"}
+        self.proxies = {number: Proxy(SimpleNamespace(host=LOOPBACK, port=port)) for number, port in behind.items()}
         fetching = Settings.load()
         self._java = [str(java_home(fetching) / "bin" / "java"), *JVM_OPTIONS]
         self._environment = os.environ | {"CLASSPATH": os.pathsep.join(map(str, kafka_jars(fetching)))}
@@ -96,13 +102,15 @@ class ThrowawayKafka:
 
     def __exit__(self, *_):
         self.kill(*self._processes)
+        for proxy in self.proxies.values():
+            proxy.__exit__()
 
     def servers(self, protocol="PLAINTEXT"):
-        return ",".join(self._address(number, protocol) for number in self.numbers)
+        return ",".join(self._advertised(number, protocol) for number in self.numbers)
 
     def security(self, protocol, mechanism="SCRAM-SHA-512"):
         """The setting `kafka_security` for a listener."""
-        values = {"security.protocol": protocol}
+        values = {"security.protocol": "PLAINTEXT" if protocol == "PROXIED" else protocol}
         if protocol.startswith("SASL"):
             values |= {"sasl.mechanism": mechanism, "sasl.username": USER, "sasl.password": PASSWORD}
         if protocol.endswith("SSL"):
@@ -195,6 +203,9 @@ class ThrowawayKafka:
     def _address(self, number, listener):
         return f"{LOOPBACK}:{self._ports[number, listener]}"
 
+    def _advertised(self, number, listener):
+        return f"{LOOPBACK}:{self.proxies[number].port}" if listener == "PROXIED" else self._address(number, listener)
+
     def _run(self, number, *arguments):
         with self.log(number).open("ab") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
@@ -214,13 +225,14 @@ class ThrowawayKafka:
     def _settings_of(self, number):
         replicas = min(len(self.numbers), 3)
         listeners = [f"{name}://{self._address(number, name)}" for name in self._protocols]
+        protocols = ["CONTROLLER:PLAINTEXT", "PROXIED:PLAINTEXT", *(f"{name}:{name}" for name in PROTOCOLS)]
         values = _QUICK | {
             "node.id": number,
             "process.roles": "broker,controller",
             "log.dirs": f"data-{number}",
             "listeners": ",".join([*listeners, f"CONTROLLER://{self._address(number, 'CONTROLLER')}"]),
-            "advertised.listeners": ",".join(listeners),
-            "listener.security.protocol.map": ",".join(["CONTROLLER:PLAINTEXT", *(f"{p}:{p}" for p in PROTOCOLS)]),
+            "advertised.listeners": ",".join(f"{name}://{self._advertised(number, name)}" for name in self._protocols),
+            "listener.security.protocol.map": ",".join(protocols),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": ",".join(f"{n}@{self._address(n, 'CONTROLLER')}" for n in self.numbers),
             "offsets.topic.replication.factor": replicas,

@@ -14,6 +14,8 @@ class Proxy:
         self.port = self._listener.getsockname()[1]
         self._sockets, self._frozen = [], set()
         self._is_mute = False
+        self._flowing = threading.Event()
+        self._flowing.set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -34,9 +36,19 @@ class Proxy:
         """New connections are accepted, and then hear nothing."""
         self._is_mute = True
 
+    @contextlib.contextmanager
+    def stalled(self):
+        """What is sent during the block arrives after it, even if its sender has given up."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
+
     def disconnect(self):
-        while self._sockets:
-            _hang_up(self._sockets.pop())
+        connections, self._sockets = self._sockets, []
+        for connection in connections:
+            _hang_up(connection)
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -58,6 +70,7 @@ class Proxy:
     def _forward(self, source, target):
         with contextlib.suppress(OSError):
             while (data := source.recv(1 << 16)) and source not in self._frozen:
+                self._flowing.wait()
                 target.sendall(data)
         if source not in self._frozen:
             _hang_up(target)
