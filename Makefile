@@ -9,7 +9,7 @@ UV := .tools/uv-$(UV_VERSION)
 BIN := .venv/bin
 SYNCED := .venv/.synced
 
-.PHONY: help install demo test test-all mariadb lint bench
+.PHONY: help install demo test test-all mariadb lint bench chaos
 
 help:
 	@echo "make demo      replicate between two throw-away databases, under load"
@@ -17,6 +17,7 @@ help:
 	@echo "make test-all  run every test"
 	@echo "make lint      check style, types and imports"
 	@echo "make bench     run the benchmarks"
+	@echo "make chaos     strike a running cluster with 200 faults, and check every row"
 	@echo "make install   only create .venv"
 
 install: $(SYNCED)
@@ -46,6 +47,9 @@ lint: $(SYNCED)
 
 bench: $(SYNCED)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: $(SYNCED)
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 $(SYNCED): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python "$(FOUND_PYTHON)"

@@ -32,7 +32,7 @@ class Audit:
         self._stage, self._client = stage, stage.client
         self._replicas = {table: LakeReplica(stage.lake, table, _KEYS.get(table)) for table in STREAMED_TABLES}
         self._copy_names, self._copy = (f"copy-{number}" for number in itertools.count(1)), None
-        self._loads = self._newest_manifest = None
+        self._loads = None
         self._totals = set()
         for name, target in {"bank": stage.url(stage.target), "lake": str(stage.lake)}.items():
             job = sync_job(stage.url(stage.source), target, STREAMED_TABLES, follow=True)
@@ -64,10 +64,12 @@ class Audit:
         return wait_for(lambda: len(members := self._client.members()) == everyone and members, RECOVERY_S)
 
     def await_stored_checkpoint(self):
-        """One that is newer than at the last call."""
-        query = "SELECT max(split_part(path, '/', 4)::bigint) FROM _seaway.checkpoints WHERE path ~ '^seaway/lake/'"
-        last = self._newest_manifest or 0
-        self._newest_manifest = wait_for(lambda: (n := self._stage.store.value(query) or 0) > last and n, RECOVERY_S)
+        """One that the storage does not have yet."""
+        store = self._stage.store
+        wait_for(lambda: store.value("SELECT to_regclass('_seaway.checkpoints')"), RECOVERY_S)
+        query = "SELECT path FROM _seaway.checkpoints WHERE path LIKE '%/manifest.avro'"
+        earlier = set(store.rows(query))
+        wait_for(lambda: set(store.rows(query)) - earlier, RECOVERY_S)
 
     def compare(self):
         """While the source is still, and after `await_recovery`."""

@@ -1,8 +1,12 @@
 """What chaos strikes: two of each service, three brokers and two databases, with a proxy before each server."""
 
 import os
+import resource
+import secrets
 import sys
 from pathlib import Path
+
+import pytest
 
 from seaway.client import Client
 from seaway.demo.postgres import ThrowawayPostgres
@@ -20,6 +24,8 @@ class Stage:
     """Seaway reaches every server through a proxy. The workload and the checks go straight there."""
 
     def __init__(self, folder, stack, fencing):
+        _allow_many_sockets()
+        stack.enter_context(pytest.MonkeyPatch.context()).setenv("SEAWAY_KEY", secrets.token_hex(32))
         self.lake = folder / "lake"
         (folder / "kafka").mkdir()
         self.kafka = stack.enter_context(ThrowawayKafka(folder / "kafka", proxied=True))
@@ -37,6 +43,12 @@ class Stage:
 
     def url(self, database):
         return self.proxies["source" if database is self.source else "target"].url(database.name)
+
+
+def _allow_many_sockets():
+    """The proxies hold two for each connection, which comes near the usual limit of 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
 
 
 def _command(service, instance, fencing):

@@ -208,7 +208,8 @@ class ThrowawayKafka:
 
     def _run(self, number, *arguments):
         with self.log(number).open("ab") as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            # In a session of its own, Linux gives a broker as much processor time as each service.
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, "start_new_session": True}
             return subprocess.Popen([*self._java, *arguments], cwd=self._folder, env=self._environment, **streams)
 
     def _format(self):

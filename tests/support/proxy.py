@@ -62,9 +62,10 @@ class Proxy:
                 except OSError:
                     near.close()
                     continue
+                for end in (near, far):  # Before anyone can close them.
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._sockets += near, far
                 for ends in ((near, far), (far, near)):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._forward, args=ends, daemon=True).start()
 
     def _forward(self, source, target):
