@@ -39,6 +39,7 @@ def _report(tally):
     for kind, count in tally.faults.most_common():
         print(f"{count:5}  {kind}")
     print(f"The source had {tally.transactions:,} transactions, {tally.schema_changes} of them DDL.")
+    print(f"New batch jobs that were refused while a database was away, and submitted again: {tally.refused_copies}")
     if times := tally.recoveries_s:
         print(f"Recovery took {statistics.median(times):.0f} s at the median, and {max(times):.0f} s at most.")
 

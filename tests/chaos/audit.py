@@ -47,6 +47,12 @@ class Audit:
         job["source"][0]["split.size"] = 1000
         self._client.submit(job, self._copy)
 
+    def copy_was_refused(self):
+        """Checks refuse a new job whose database does not answer, before it has written anything."""
+        status = self._client.wait(self._copy, RECOVERY_S)
+        is_refusal = status.state is JobState.FAILED and all(problem.bad_input for problem in status.problems)
+        return is_refusal and not self._stage.copies.tables()
+
     def glance(self):
         """At any moment, the target's accounts must be in balance."""
         with contextlib.suppress(psycopg2.OperationalError):

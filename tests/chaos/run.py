@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from tests.chaos.audit import Audit
 from tests.chaos.faults import Faults
-from tests.chaos.stage import Stage
+from tests.chaos.stage import SIDES, Stage
 from tests.chaos.workload import Workload
 from tests.support.background import repeating
 
@@ -18,6 +18,7 @@ from tests.support.background import repeating
 class Tally:
     faults: Counter = field(default_factory=Counter)
     recoveries_s: list = field(default_factory=list)
+    refused_copies: int = 0
     transactions: int = 0
     schema_changes: int = 0
 
@@ -39,6 +40,9 @@ def play(folder, rounds, seed, fencing=True, limit_s=math.inf):
             audit.start_copy()
             _inflict(Faults(stage, members), faults)
             ended = time.monotonic()
+            if any(fault.takes & set(SIDES) for fault in faults) and audit.copy_was_refused():
+                tally.refused_copies += 1
+                audit.start_copy()
             members = _settle(workload, audit)
             tally.recoveries_s.append(time.monotonic() - ended)
             tally.faults.update(fault.kind for fault in faults)
