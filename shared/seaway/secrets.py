@@ -12,6 +12,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
+from seaway.delegation import delegated
 from seaway.errors import BadInput
 from seaway.settings import Settings
 
@@ -32,9 +33,11 @@ def seal(text: str, settings: Settings) -> str:
 
 def resolve(text: str, settings: Settings) -> str:
     match = _REFERENCE.fullmatch(text)
-    if not match:
-        return text
-    kind, name = match.groups()
+    return _look_up(match[1], match[2], settings) if match else text
+
+
+@delegated
+def _look_up(kind: str, name: str, settings: Settings) -> str:
     if kind == "env":
         if name not in os.environ:
             raise BadInput(f"The variable {name} is not set.", "Set it in the environment of Seaway's services.")

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from seaway.delegation import delegated
 from seaway.errors import BadInput, did_you_mean
 from seaway.secrets import resolve
 from seaway.settings import Settings
@@ -77,6 +78,7 @@ def protocol_of(has_tls: bool, has_sasl: bool) -> str:
     return ("SASL_" if has_sasl else "") + ("SSL" if has_tls else "PLAINTEXT")
 
 
+@delegated
 def security_of(settings: Settings) -> Security:
     """Reads files and variables at each call, so a new client gets renewed credentials."""
     if not (settings.kafka and settings.kafka_security):
@@ -128,7 +130,7 @@ class _Given:
         except (OSError, RuntimeError, ValueError) as error:
             reason = getattr(error, "strerror", None) or "it is not a path"
             raise _bad(
-                f"{stem}.location cannot be read: {reason}", "Give a path that every service, and Spark, can read."
+                f"{stem}.location cannot be read: {reason}", "Give a path that every service can read."
             ) from None
 
 

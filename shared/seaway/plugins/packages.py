@@ -17,6 +17,7 @@ from importlib.metadata import EntryPoint
 from pathlib import Path, PurePosixPath
 
 from seaway import durable_files
+from seaway.delegation import delegated, remote_principal
 from seaway.errors import BadInput, NeedsOperator
 from seaway.settings import Settings
 
@@ -48,6 +49,10 @@ def current_package(path: str, settings: Settings) -> Package:
 
 def pinned_package(path: str, fingerprint: str, settings: Settings) -> Package:
     """What the path held when a job was submitted. A process with another home makes its own copy."""
+    if worker := remote_principal():
+        if not (copy := worker.scratch() / "seaway-plugins" / fingerprint).is_dir():
+            keep_copy(copy, _pinned_files(path, fingerprint, settings))
+        return _described(copy)
     if (copy := _store(settings) / fingerprint).is_dir():
         return _described(copy)
     package = current_package(path, settings)
@@ -57,6 +62,12 @@ def pinned_package(path: str, fingerprint: str, settings: Settings) -> Package:
             "Put the earlier version back, or submit the job again.",
         )
     return package
+
+
+@delegated
+def _pinned_files(path: str, fingerprint: str, settings: Settings) -> dict[str, bytes]:
+    copy = _store(settings) / pinned_package(path, fingerprint, settings).fingerprint
+    return {file.relative_to(copy).as_posix(): file.read_bytes() for file in _files_in(copy)}
 
 
 def _store(settings: Settings) -> Path:

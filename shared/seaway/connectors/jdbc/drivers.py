@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seaway.delegation import delegated
 from seaway.errors import BadInput, Transient, did_you_mean
 from seaway.model.base import digest
 from seaway.plugins.packages import keep_copy
@@ -26,6 +27,7 @@ class _Jar:
     drivers: tuple[str, ...]  # Those that it declares.
 
 
+@delegated
 def check_driver(driver: str, given: Sequence[str], settings: Settings) -> None:
     """Fetches nothing."""
     if not _holder(driver, *_candidates(given, settings)) and driver not in PINNED.values():
@@ -37,6 +39,7 @@ def check_driver(driver: str, given: Sequence[str], settings: Settings) -> None:
         )
 
 
+@delegated
 def find_driver(driver: str, given: Sequence[str], settings: Settings) -> tuple[tuple[str, ...], str]:
     """Returns a class path, of copies that no later change of the jars can reach, and its fingerprint."""
     check_driver(driver, given, settings)
