@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from seaway.delegation import delegated
 from seaway.errors import BadInput
 
 _PREFIX = "SEAWAY_"
@@ -120,9 +121,10 @@ class Settings(BaseModel):
             ) from None
 
     def __getstate__(self) -> dict[Any, Any]:
-        """Settings travel with every Spark task. None needs the storage, whose URL and options hold secrets."""
+        """Settings travel with every Spark task, so without those that may hold secrets. Tasks ask their worker."""
         state = super().__getstate__()
-        return state | {"__dict__": state["__dict__"] | {"checkpoint_storage": None, "checkpoint_storage_options": {}}}
+        blank = {"checkpoint_storage": None, "checkpoint_storage_options": {}, "catalog_prewarm": ()}
+        return state | {"__dict__": state["__dict__"] | blank | {"kafka_security": {}, "spark": {}}}
 
     def environment(self) -> dict[str, str]:
         """Variables that make a child process load these same settings, wherever it runs."""
@@ -134,6 +136,7 @@ class Settings(BaseModel):
         """Holds `host:port` of the local broker, which stays the same across its restarts."""
         return self.home / "broker.address"
 
+    @delegated
     def bootstrap_servers(self) -> str:
         if self.kafka:
             return self.kafka
