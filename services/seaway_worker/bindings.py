@@ -6,6 +6,7 @@ from seaway.model.plans import PipelinePlan
 from seaway.planner.binding import Binding, bind
 from seaway.settings import Settings
 from seaway_worker.leases import Leases
+from seaway_worker.shared_paths import require_shared
 
 _STREAMS_KEPT, _BATCHES_KEPT = 2048, 16
 
@@ -25,9 +26,14 @@ def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
             _streams.pop(ended, None)
             _batches.pop(ended, None)
         known = bindings.pop(plan.id, None)
-    binding = known[1] if known and known[0] == key else bind(plan, settings)  # Unlocked, since it may take seconds.
+    binding = known[1] if known and known[0] == key else _bind(plan, settings)  # Unlocked, since it may take seconds.
     with _lock:
         bindings[plan.id] = key, binding
         if len(bindings) > most:
             del bindings[next(iter(bindings))]
     return binding
+
+
+def _bind(plan: PipelinePlan, settings: Settings) -> Binding:
+    require_shared(plan, settings)
+    return bind(plan, settings)

@@ -16,6 +16,7 @@ from seaway_worker.context import Attempt
 from seaway_worker.copying import Copied, Copy, Delivery, Piece, copy_pieces
 from seaway_worker.parcels import Sender
 from seaway_worker.shared_reads import Order, SharedReads
+from seaway_worker.task_slots import Stay
 
 _BUNDLE_BYTES = 64 << 20
 _BUNDLE_SPLITS = 32
@@ -77,13 +78,14 @@ class Dispatch:
         task, piece = functools.partial(copy_pieces, worker.settings, work), readings[0][0].piece
         if self._is_small and not meter:
             return await worker.copy_waves.run(task)
+        stay = Stay.THROTTLED if meter else Stay.LONG
         async with worker.throttled_slots if meter else worker.copy_slots.take(plan.job_id):
             if (source := self._engine_source(piece)) is None:
-                return await worker.spark.run(description, task)
+                return await worker.spark.run(description, task, stay)
             flow = piece.deliveries[0].flow_in(self._binding)
             read = source.engine_read(flow.origin, piece.split, flow.selection)
             try:
-                return await worker.spark.run_over(description, read, task)
+                return await worker.spark.run_over(description, read, task, stay)
             except TableFault as fault:
                 return [[Copied.failed(piece, fault)]]
 

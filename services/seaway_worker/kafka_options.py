@@ -1,29 +1,16 @@
-"""TLS and SASL for Spark's Kafka source.
-
-Secrets go by reference, since Spark's redaction misses the options in a query's parsed plan.
-"""
-
-from pathlib import Path
+"""TLS and SASL for Spark's Kafka source."""
 
 from seaway.bus.security import Security
+from seaway_worker.kafka_login import PROVIDER, Sealer
 
 _LOGIN_MODULES = "org.apache.kafka.common.security."
-_PROVIDER = "org.apache.kafka.common.config.provider.DirectoryConfigProvider"
 _SECRET = ("sasl.jaas.config", "ssl.keystore.key")
 
 
-def can_be_referred_to(folder: Path) -> bool:
-    return not set(str(folder)) & set(":}")
-
-
-def security_options(security: Security, folder: Path) -> dict[str, str]:
-    """`folder` is private, and lives as long as the query."""
+def security_options(security: Security, sealer: Sealer) -> dict[str, str]:
     values = _client_settings(security)
     for name in values.keys() & _SECRET:
-        (folder / name).touch(0o600)
-        (folder / name).write_text(values[name], encoding="utf-8")
-        values[name] = f"${{dir:{folder}:{name}}}"
-        values |= {"config.providers": "dir", "config.providers.dir.class": _PROVIDER}
+        values |= PROVIDER | {name: sealer.seal(values[name])}
     return {f"kafka.{name}": value for name, value in values.items()}
 
 

@@ -108,7 +108,7 @@ class Lane:
         # From a frame that is there, so that the first batch comes at once.
         if starts := {topic: feed.last_boundary for topic, feed in self._feeds.items()}:
             self._runs[number := next(_numbers)] = run
-            briefing = Briefing(self._settings, self._spark.permits.desk, self._desk, number)
+            briefing = Briefing(self._settings, self._spark.principal, self._desk, number)
             try:
                 run.query = await asyncio.to_thread(LaneQuery, self._spark, briefing, starts, run.dozes)
             except PySparkException as error:
@@ -126,10 +126,15 @@ class Lane:
                     for feed in self._feeds.values():
                         feed.abandon()
         run.is_closed = True
-        if run.riding:
-            await asyncio.wait(run.riding, timeout=_LONGEST_STEP_S)
+        deadline = time.monotonic() + _LONGEST_STEP_S
+        while run.query and run.riding and time.monotonic() < deadline:
+            await asyncio.wait(run.riding, timeout=_WATCH_INTERVAL_S)
+            if run.riding and await asyncio.to_thread(run.query.failure):
+                break
         if run.query:
             await asyncio.to_thread(run.query.stop)
+        for outcome in [outcome for outcome in run.riding if not outcome.done()]:  # A frozen executor never answers.
+            outcome.set_result(Transient("A Spark task was lost."))
         self._runs = {number: other for number, other in self._runs.items() if other is not run}
 
     def _serve(self, task: Connection) -> None:

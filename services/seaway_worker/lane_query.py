@@ -11,7 +11,7 @@ from pyspark.errors import StreamingQueryException
 
 from seaway.bus.security import security_of
 from seaway.settings import Settings
-from seaway_worker.kafka_options import can_be_referred_to, security_options
+from seaway_worker.kafka_options import security_options
 from seaway_worker.lane_task import Briefing, serve_batch
 from seaway_worker.spark import Spark
 
@@ -35,11 +35,9 @@ class LaneQuery:
     def __init__(self, spark: Spark, briefing: Briefing, starts: dict[str, int], dozes: bool) -> None:
         """One that `dozes` looks for new frames less often, since looking costs a fifth of a core."""
         self._folder = Path(tempfile.mkdtemp(prefix="lane-", dir=spark.scratch))
-        # Also removed if the query does not start.
-        self._secrets = tempfile.TemporaryDirectory(dir=spark.scratch if can_be_referred_to(spark.scratch) else None)
         records = (
             spark.session.readStream.format("kafka")
-            .options(**_OPTIONS, **self._access(briefing.settings))
+            .options(**_OPTIONS, **_access(spark, briefing.settings))
             .option("assign", json.dumps({topic: [0] for topic in starts}))
             .option("startingOffsets", json.dumps({topic: {"0": offset} for topic, offset in starts.items()}))
             .load()
@@ -50,16 +48,12 @@ class LaneQuery:
             .writeStream.format("noop")
             .queryName(f"lane {briefing.query}")
             .trigger(processingTime="250 milliseconds" if dozes else "0 seconds")
-            .option("checkpointLocation", str(self._folder))
+            .option("checkpointLocation", f"file:{self._folder}")
             # The folder is never read back, so no batch needs to wait for it.
             .option("asyncProgressTrackingEnabled", "true")
             .option("asyncProgressTrackingCheckpointIntervalMs", "60000")
             .start()
         )
-
-    def _access(self, settings: Settings) -> dict[str, str]:
-        options = {"kafka.bootstrap.servers": settings.bootstrap_servers(), "groupIdPrefix": f"{settings.cluster}.lane"}
-        return options | security_options(security_of(settings), Path(self._secrets.name))
 
     def failure(self) -> StreamingQueryException | None:
         return self._query.exception()
@@ -71,4 +65,8 @@ class LaneQuery:
             time.sleep(0.02)
         self._query.stop()
         shutil.rmtree(self._folder, ignore_errors=True)
-        self._secrets.cleanup()
+
+
+def _access(spark: Spark, settings: Settings) -> dict[str, str]:
+    options = {"kafka.bootstrap.servers": settings.bootstrap_servers(), "groupIdPrefix": f"{settings.cluster}.lane"}
+    return options | security_options(security_of(settings), spark.sealer)

@@ -17,7 +17,7 @@ from seaway.settings import Settings
 from seaway_worker.advance import advance
 from seaway_worker.bindings import bound
 from seaway_worker.desk import DeskAddress
-from seaway_worker.lending import borrow_from
+from seaway_worker.principal import Principal
 from seaway_worker.skimming import Summary, summarise
 from seaway_worker.standing import Standing, Step
 from seaway_worker.tasks import as_result, cache_of
@@ -45,13 +45,13 @@ class Briefing:
     """What a query's tasks need to know."""
 
     settings: Settings
-    permits: DeskAddress
+    principal: Principal
     desk: DeskAddress
     query: int
 
 
 def serve_batch(briefing: Briefing, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    borrow_from(briefing.permits)
+    briefing.principal.adopt()
     rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
     for topic, records in _portions(rows):
         offer, frames = _survey(topic, records)

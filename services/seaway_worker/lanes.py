@@ -23,6 +23,7 @@ class Lanes:
         self.shared, *self.spare = (Lane(spark, settings, self._evict) for _ in range(settings.lanes))
         self.moves: Counter[LaneKind] = Counter()
         self._riders: dict[str, Rider] = {}
+        spark.slots.lanes_in_use = lambda: sum(bool(lane.members) for lane in (self.shared, *self.spare))
 
     async def keep_running(self) -> None:
         await asyncio.gather(*(lane.keep_running() for lane in (self.shared, *self.spare)))

@@ -5,6 +5,7 @@ import functools
 import threading
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from seaway.connectors.pool import database_pool
@@ -81,8 +82,8 @@ class Permits:
 class _Line:
     """The pool calls it under its own lock, so sends do not mingle."""
 
-    def __init__(self, desk: DeskAddress) -> None:
-        self._line = desk.connect()
+    def __init__(self, desk: DeskAddress, on_loss: Callable[[], None] | None) -> None:
+        self._line, self._on_loss = desk.connect(), on_loss
         threading.Thread(target=self._listen, name="permits", daemon=True).start()
 
     def ask(self, endpoint: str, urgent: bool) -> None:
@@ -99,12 +100,14 @@ class _Line:
                     database_pool.grant(endpoint)
                 else:
                     database_pool.recall(endpoint, urgent)
+        if self._on_loss:
+            self._on_loss()
 
 
 @functools.cache
-def borrow_from(desk: DeskAddress) -> None:
+def borrow_from(desk: DeskAddress, on_loss: Callable[[], None] | None = None) -> None:
     """Before this process's first connection."""
-    database_pool.lender = _Line(desk)
+    database_pool.lender = _Line(desk, on_loss)
 
 
 def _tell(line: Connection, kind: int, endpoint: str, urgent: bool = False) -> None:

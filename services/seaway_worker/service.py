@@ -20,7 +20,8 @@ from seaway_worker.duties import Duties
 from seaway_worker.lanes import Lanes
 from seaway_worker.parcels import Post
 from seaway_worker.snapshots import Snapshots
-from seaway_worker.spark import SPARE_COPY_TASKS, THROTTLED_TASKS, Spark
+from seaway_worker.spark import Spark
+from seaway_worker.spark_settings import SPARE_COPY_TASKS, THROTTLED_TASKS
 from seaway_worker.throttle import Throttles
 from seaway_worker.turns import Turns, TurnsByKey
 from seaway_worker.waves import Waves
@@ -71,7 +72,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
     def work_done() -> dict[str, float]:
         return {"waves_total": worker.copy_waves.started + worker.catch_up_waves.started, **worker.counts}
 
-    sharing = worker.lanes.gauges, spark.permits.gauges, worker.catalog.gauges, work_done
+    sharing = worker.lanes.gauges, spark.permits.gauges, spark.slots.gauges, worker.catalog.gauges, work_done
     report_metrics(settings, "worker", *sharing, plugin_gauges, jdbc.jvm_gauges(spark.session))
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lanes.keep_running(), _warm_up(spark))

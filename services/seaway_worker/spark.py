@@ -5,60 +5,37 @@ import contextlib
 import logging
 import os
 import pickle
+import re
 import shutil
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 from py4j.protocol import Py4JError, Py4JJavaError
+from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from seaway.errors import Transient
+from seaway.errors import BadInput, Transient
 from seaway.process import start_vital_thread
 from seaway.runtime.jars import spark_kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK
 from seaway.settings import Settings
 from seaway_worker import jdbc
+from seaway_worker.kafka_login import Sealer
 from seaway_worker.lending import Permits, borrow_from
+from seaway_worker.principal import Principal, answer_tasks
+from seaway_worker.shipping import CODE_FOLDER, pack_code
+from seaway_worker.spark_settings import SparkSetup, batch_tasks, spark_setup, wanted_slots
+from seaway_worker.task_slots import Stay, TaskSlots
 
-THROTTLED_TASKS = 4  # They mostly wait, so they take no slot from other copies.
-SPARE_COPY_TASKS = 2  # For other jobs, while long splits hold all of `copy_tasks`.
-USUAL_WAVES, MOST_WAVES = 2, 5  # Of small copies, and as many of streams that catch up.
-# Spark does not pre-empt a task, so these slots are kept free. A query that is replaced may keep some a while.
-_TASKS_PER_LANE = 4
-
-_TUNING = {
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-    "spark.ui.retainedJobs": "20",
-    "spark.ui.retainedStages": "20",
-    "spark.sql.ui.retainedExecutions": "20",
-    "spark.log.level": "ERROR",
-    "spark.python.daemon.module": "seaway_worker.daemon",
-    "spark.python.unix.domain.socket.enabled": "true",
-    "spark.sql.streaming.checkpointFileManagerClass": (
-        "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager"
-    ),
-    "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
-    "spark.sql.streaming.minBatchesToRetain": "2",
-    "spark.sql.streaming.numRecentProgressUpdates": "2",
-    "spark.sql.artifact.isolation.enabled": "false",
-    # Every micro-batch is planned, explained, compiled and broadcast anew, and its plan is trivial.
-    "spark.sql.ui.explainMode": "simple",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.constraintPropagation.enabled": "false",
-    "spark.sql.execution.arrow.maxBytesPerBatch": "8m",
-    "spark.broadcast.blockSize": "128k",
-    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
-    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
-}
-
+_COUNT_SLOTS_S = 1
+_NO_EXECUTOR_NOTICE_S = 30
 _SPARK_ERRORS = (Py4JError, PySparkException, OSError, EOFError)  # The last two when the JVM dies.
 _log = logging.getLogger(__name__)
 
@@ -70,49 +47,57 @@ class Spark:
         # Nothing in here is ever the truth, so each start begins with an empty folder.
         self.scratch = settings.home / "spark" / (settings.instance or uuid.uuid4().hex)
         shutil.rmtree(self.scratch, ignore_errors=True)
-        self.scratch.mkdir(parents=True)
-        os.environ["JAVA_HOME"] = str(java_home(settings))
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        os.environ.setdefault("MALLOC_ARENA_MAX", "2")
-        if not settings.spark_master:
-            os.environ["SPARK_LOCAL_IP"] = LOOPBACK
-        builder = SparkSession.builder.appName(f"{settings.cluster}.worker")
-        self.session = builder.config(map={**_configuration(settings, self.scratch), **settings.spark}).getOrCreate()
+        self.scratch.mkdir(mode=0o700, parents=True)
+        setup = spark_setup(settings, spark_kafka_jars(settings), self.scratch)
+        self.is_cluster, self.session = setup.is_cluster, _start_session(setup, settings)
         self.driver_host = str(self.session.sparkContext.getConf().get("spark.driver.host"))
         self.permits = Permits(self.driver_host)
         borrow_from(self.permits.desk)
-        self._threads = ThreadPoolExecutor(_batch_tasks(settings), "spark-job")
+        self.principal = Principal(answer_tasks(self.driver_host, settings), self.permits.desk, self.is_cluster)
+        self.sealer = Sealer(self.session.sparkContext, self.scratch)
+        self.slots = TaskSlots(wanted_slots(settings))
+        self.slots.total = self._count_slots()
+        self._threads = ThreadPoolExecutor(batch_tasks(settings), "spark-job")
         start_vital_thread("jvm", self._watch_jvm)
+        if self.is_cluster:
+            start_vital_thread("executors", self._watch_executors)
+            self._equip_executors(setup)
 
-    async def run(self, description: str, task: Callable[[], T]) -> T:
-        """Runs `task` on an executor. Cancelling this kills it."""
-        context, permits = self.session.sparkContext, self.permits.desk
+    async def run(self, description: str, task: Callable[[], T], stay: Stay = Stay.LONG) -> T:
+        """Runs `task` on an executor, at most once. Cancelling this kills it."""
+        return await self._submit(description, stay, lambda: self._run_now(task))
 
-        def answer(_: int) -> T:
-            borrow_from(permits)
-            return task()
-
-        return await self._submit(description, lambda: context.parallelize([0], 1).map(answer).collect()[0])
-
-    async def run_over(self, description: str, read: object, task: Callable[[Iterator[Any]], T]) -> T:
+    async def run_over(self, description: str, read: object, task: Callable[[Iterator[Any]], T], stay: Stay) -> T:
         """Runs `task` on the Arrow batches that Spark's JDBC source reads."""
-        permits = self.permits.desk
+        principal = self.principal
 
         def answer(batches: Iterable[Any]) -> Iterator[Any]:
-            borrow_from(permits)
+            principal.adopt_once()
             yield pa.record_batch({"result": [pickle.dumps(task(iter(batches)))]})
 
         def job() -> T:
             try:
-                rows = jdbc.frame(self.session, read).mapInArrow(answer, "result binary").collect()
+                rows = jdbc.frame(self.session, self._within_reach(read)).mapInArrow(answer, "result binary").collect()
             except (Py4JJavaError, PySparkException) as error:
                 raise jdbc.failure(error, read) or error from None
             result: T = pickle.loads(rows[0][0])
             return result
 
-        return await self._submit(description, job)
+        return await self._submit(description, stay, job)
 
-    async def _submit(self, description: str, job: Callable[[], T]) -> T:
+    def _within_reach(self, read: object) -> object:
+        return jdbc.with_shipped_jars(read, self.scratch) if self.is_cluster else read
+
+    def _run_now(self, task: Callable[[], T]) -> T:
+        principal = self.principal
+
+        def answer(_: int) -> T:
+            principal.adopt_once()
+            return task()
+
+        return self.session.sparkContext.parallelize([0], 1).map(answer).collect()[0]
+
+    async def _submit(self, description: str, stay: Stay, job: Callable[[], T]) -> T:
         context, group = self.session.sparkContext, uuid.uuid4().hex
 
         def submit() -> T:
@@ -120,7 +105,8 @@ class Spark:
             return job()
 
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, submit)
+            async with self.slots.take(stay):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, submit)
         except asyncio.CancelledError:
             with contextlib.suppress(*_SPARK_ERRORS):
                 await asyncio.to_thread(lambda: context._jsc.sc().cancelJobGroupAndFutureJobs(group))
@@ -129,35 +115,63 @@ class Spark:
             _log.error("%s failed: %s", description, error)
             raise Transient("A Spark task failed.", "If it lasts, see the worker's log.") from None
 
+    def _equip_executors(self, setup: SparkSetup) -> None:
+        """Returns once one has run a task, so that a worker takes no work that it cannot do."""
+        pack_code(archive := self.scratch / f"{CODE_FOLDER}.zip")
+        self.session.sparkContext.addArchive(f"{archive.as_uri()}#{CODE_FOLDER}")
+        try:
+            self._run_now(int)
+        except (Py4JJavaError, PySparkException) as error:
+            _log.error("A first task failed: %s", error)
+            raise BadInput(
+                f"Spark's executors cannot run Seaway's tasks: {_gist(error)}.",
+                f"They need Python {sys.version_info.major}.{sys.version_info.minor} with Seaway's dependencies at "
+                f"{setup.python} or at spark.pyspark.python, and must reach {self.driver_host} on any port.",
+            ) from None
+
+    def _count_slots(self) -> int:
+        context = self.session.sparkContext._jsc.sc()
+        return int(context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
+
+    def _watch_executors(self) -> None:
+        context, quiet_since = self.session.sparkContext._jsc.sc(), time.monotonic()
+        while not context.isStopped():
+            self.slots.total = self._count_slots()
+            if self.slots.total:
+                quiet_since = time.monotonic()
+            elif time.monotonic() - quiet_since > _NO_EXECUTOR_NOTICE_S:
+                quiet_since = time.monotonic()
+                _log.warning("Spark has no executor for this worker. Check the cluster's free cores and memory.")
+            time.sleep(_COUNT_SLOTS_S)
+        raise RuntimeError("Spark's cluster has ended this worker's application")
+
     def _watch_jvm(self) -> None:
         gateway = self.session.sparkContext._gateway
         assert gateway
         raise RuntimeError(f"Spark's JVM ended with status {gateway.proc.wait()}")
 
 
-def _batch_tasks(settings: Settings) -> int:
-    return settings.copy_tasks + SPARE_COPY_TASKS + THROTTLED_TASKS + 2 * MOST_WAVES
+def _start_session(setup: SparkSetup, settings: Settings) -> SparkSession:
+    os.environ["JAVA_HOME"] = str(java_home(settings))
+    os.environ["PYSPARK_DRIVER_PYTHON"] = sys.executable  # Spark's scripts run it to find themselves.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")
+    if not setup.is_cluster:
+        os.environ["SPARK_LOCAL_IP"] = LOOPBACK
+    try:
+        SparkContext._ensure_initialized(conf=SparkConf().setAll(list(setup.values.items())))
+        session = SparkSession.builder.config(map={**setup.values, **setup.secrets}).getOrCreate()
+    except (Py4JError, PySparkException) as error:
+        if not (setup.is_cluster or settings.spark):
+            raise
+        raise BadInput(
+            f"Spark did not start on {setup.values.get('spark.master', 'its master')}: {_gist(error)}.",
+            "Check that the master is up, and the setting `spark`. Spark's own log has more.",
+        ) from None
+    session.sparkContext.pythonExec = setup.python
+    return session
 
 
-def _configuration(settings: Settings, scratch: Path) -> dict[str, str]:
-    jars = [str(jar) for jar in spark_kafka_jars(settings)]
-    if settings.spark_master:
-        return _TUNING | {"spark.master": settings.spark_master, "spark.jars": ",".join(jars)}
-    return _TUNING | {
-        "spark.python.factory.idleWorkerMaxPoolSize": str(settings.copy_tasks + 1),  # Each keeps what it has bound.
-        "spark.master": f"local[{_batch_tasks(settings) + settings.lanes * _TASKS_PER_LANE}]",
-        # Spark would size these by the slots, which mostly wait.
-        **{
-            f"spark.{pool}": "2" for pool in ("rpc.netty.dispatcher.numThreads", "rpc.io.threads", "shuffle.io.threads")
-        },
-        "spark.driver.host": LOOPBACK,
-        "spark.driver.bindAddress": LOOPBACK,
-        "spark.driver.memory": "512m",
-        "spark.driver.extraClassPath": os.pathsep.join(jars),
-        # The JVM only passes bytes along, so the optimising compiler would cost more than it saves.
-        "spark.driver.extraJavaOptions": (
-            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:+UseSerialGC -Xms64m -XX:-UsePerfData"
-        ),
-        # Spark would split a path at a comma.
-        **({} if "," in str(scratch) else {"spark.local.dir": str(scratch)}),
-    }
+def _gist(error: Exception) -> str:
+    """Python's own last word if there is one, else Java's."""
+    found = re.findall(r"\b\w+Error: .+", str(error)) or re.findall(r"\w+Exception: (.+)", str(error))
+    return str(found[-1] if found else str(error).strip().partition("\n")[0])[:300].rstrip(". ")

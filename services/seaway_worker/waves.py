@@ -13,12 +13,15 @@ from typing import Any, TypeVar
 
 from seaway.errors import Transient
 from seaway_worker.desk import DeskAddress, open_desk
-from seaway_worker.spark import MOST_WAVES, USUAL_WAVES, Spark
+from seaway_worker.spark import Spark
+from seaway_worker.spark_settings import MOST_WAVES, USUAL_WAVES
+from seaway_worker.task_slots import Stay
 
 _PATIENCE_S = 2  # A task whose piece takes longer is not counted on for the others.
 _QUEUED_FOR_S = 0.1  # Before that, a further task would come too late.
 _LINGER_S = 0.3
 _LIFETIME_S = 30
+_LIFETIME_AMONG_FEW_S = 1  # Other tasks may be waiting for its slot.
 
 T = TypeVar("T")
 
@@ -85,7 +88,7 @@ class Waves:
 
     async def _launch(self, number: int) -> None:
         try:
-            await self._spark.run(self._description, functools.partial(_fetch_and_run, self._desk, number))
+            await self._spark.run(self._description, functools.partial(_fetch_and_run, self._desk, number), Stay.BRIEF)
         except Transient as error:
             # If no task can start, every piece must hear of that in turn.
             if (wave := self._waves.get(number)) and not wave.has_begun and self._queue:
@@ -114,13 +117,16 @@ class Waves:
             return None
         if wave.piece and not wave.piece.outcome.done():
             wave.piece.outcome.set_result(last_result)
+        if not wave.has_begun:
+            wave.since = time.monotonic()  # It may have waited long for a slot.
         wave.piece, wave.has_begun = None, True
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_LINGER_S):
                 while not self._queue:
                     self._arrival.clear()
                     await self._arrival.wait()
-        if not self._queue or number not in self._waves or time.monotonic() - wave.since > _LIFETIME_S:
+        lifetime_s = _LIFETIME_AMONG_FEW_S if self._spark.slots.are_scarce else _LIFETIME_S
+        if not self._queue or number not in self._waves or time.monotonic() - wave.since > lifetime_s:
             self._waves.pop(number, None)
             self._staff()
             return None

@@ -5,9 +5,8 @@ import dataclasses
 import functools
 import json
 import logging
+import shutil
 import threading
-import uuid
-import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,9 +18,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from seaway.connectors.jdbc.engine import Described, Facts, Login, Metadata, Read, Row, SqlError, Step
 from seaway.errors import NeedsOperator
-from seaway.model.base import digest
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
+from seaway_worker.java_sources import compiled_jar
 
 _MAX_CAUSES = 16
 _SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"
@@ -48,6 +47,7 @@ class JvmEngine:
         self._folder = settings.home / "jdbc"
         self._loading = threading.Lock()
         self._loader: Any = None
+        self._shipped: set[str] = set()
         self._settings = settings
         self._releases = ThreadPoolExecutor(1, "jdbc-release")
 
@@ -80,6 +80,16 @@ class JvmEngine:
         relation = getattr(jvm, f"{_SPARK_JDBC}.JDBCRelation")(schema, whole, options, no_metrics, spark)
         return DataFrame(spark.baseRelationToDataFrame(relation), session)
 
+    def with_shipped_jars(self, read: Read, scratch: Path) -> Read:
+        """Spark puts them into each executor's working folder as plain files, so off its class path."""
+        names = tuple(f"driver-{read.login.fingerprint}-{place}.jar" for place in range(len(read.login.jars)))
+        with self._loading:
+            for name, jar in zip(names, read.login.jars, strict=True):
+                if name not in self._shipped:
+                    self._context.addFile(Path(shutil.copyfile(jar, scratch / name)).as_uri())
+                    self._shipped.add(name)
+        return dataclasses.replace(read, login=dataclasses.replace(read.login, jars=names))
+
     def _release(self, fingerprint: str) -> None:
         try:
             text = self._array("Class", self._loader.loadClass("java.lang.String"))
@@ -97,7 +107,7 @@ class JvmEngine:
         """Also lets this thread's Spark calls find them."""
         with self._loading:
             if self._loader is None:
-                jar = self._jar()
+                jar = compiled_jar(self._jvm, Path(__file__).parent, self._folder)
                 self._context._jsc.addJar(jar.as_uri())
                 urls = self._context._gateway.new_array(self._jvm.java.net.URL, 1)
                 urls[0] = self._jvm.java.net.URL(jar.as_uri())
@@ -107,23 +117,6 @@ class JvmEngine:
 
     def _thread(self) -> Any:
         return self._jvm.java.lang.Thread.currentThread()
-
-    def _jar(self) -> Path:
-        """Compiled by Janino, which Spark brings, so that neither building nor running Seaway needs a JDK."""
-        sources = [path.read_text().split("\n", 1)[1] for path in sorted(Path(__file__).parent.glob("*.java"))]
-        jar = self._folder / f"bridge-{digest(*sources)}.jar"
-        if not jar.exists():
-            lines = [line for source in sources for line in source.splitlines()]
-            lines.sort(key=lambda line: not line.startswith("import "))  # One unit, so all imports go first.
-            compiler = getattr(self._jvm, "org.codehaus.janino.SimpleCompiler")()
-            compiler.cook("\n".join(["package seaway;", *lines]))
-            self._folder.mkdir(parents=True, exist_ok=True)
-            draft = self._folder / f".{uuid.uuid4().hex}"
-            with zipfile.ZipFile(draft, "w") as archive:
-                for name, code in compiler.getBytecodes().items():
-                    archive.writestr(name.replace(".", "/") + ".class", bytes(code))
-            draft.replace(jar)
-        return jar
 
 
 class JvmConnection:
