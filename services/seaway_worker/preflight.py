@@ -18,6 +18,7 @@ from seaway.planner.graph import Graph
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
 from seaway_worker.context import Worker
+from seaway_worker.shared_paths import local_paths, require_shared
 from seaway_worker.tasks import as_result
 
 T = TypeVar("T")
@@ -48,7 +49,12 @@ async def _tables_of(worker: Worker, connector: Connector) -> Sequence[TableSche
 async def check(worker: Worker, plan: PipelinePlan) -> tuple[str, ...]:
     """Returns notes for the user."""
     notes = await _apart(worker, plan, Graph(plan.sources, plan.transforms, plan.sinks), _check)
-    return await asyncio.to_thread(_check, plan, worker.settings) if notes is None else notes
+    notes = await asyncio.to_thread(_check, plan, worker.settings) if notes is None else notes
+    if worker.spark.is_cluster and await asyncio.to_thread(local_paths, plan, worker.settings):
+        refusal = await worker.copy_waves.run(functools.partial(as_result, require_shared, plan, worker.settings))
+        if refusal:
+            raise refusal
+    return notes
 
 
 def _check(plan: PipelinePlan, settings: Settings) -> tuple[str, ...]:
@@ -74,6 +80,7 @@ async def _apart(worker: Worker, plan: PipelinePlan, involved: Graph, work: _Wor
 def _in_task(work: _Work[T], plan: PipelinePlan, settings: Settings) -> T | None:
     try:
         with plugin_cache.holding():
+            require_shared(plan, settings)
             return work(plan, settings)
     except NeedsEngine:
         return None
