@@ -89,20 +89,19 @@ def test_client_is_told_why_it_is_kept_out(kafka, tmp_path, listener, protocol, 
     assert PASSWORD_MARK not in str(refusal.value)
 
 
-def test_spark_reads_and_its_plans_hold_only_references(kafka, cluster_name, tmp_path):
+def test_spark_reads_and_its_plans_hold_only_sealed_secrets(kafka, cluster_name, tmp_path):
     values = {"spark": {"spark.redaction.regex": "nothing"}, "cluster": cluster_name}
     settings = kafka.settings(tmp_path, "SASL_SSL", kafka_security=kafka.security("SASL_SSL", "PLAIN"), **values)
     publisher = Publisher(settings)
     publisher.send_bytes(Topic.METRICS, "key", b"cargo")
     publisher.flush(30)
-    (folder := tmp_path / "secrets").mkdir()
-    program = [sys.executable, "-m", "tests.kafka.spark_reader", Topic.METRICS.of(settings), folder]
+    program = [sys.executable, "-m", "tests.kafka.spark_reader", Topic.METRICS.of(settings)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     output = subprocess.run(program, cwd=CHECKOUT, env=os.environ | settings.environment(), **pipes).stdout
     assert "Read: ['cargo']" in output, output[-3000:]
-    assert f"${{dir:{folder}:sasl.jaas.config}}" in output
+    assert "${sealed:seaway-kafka.key:" in output
     assert PASSWORD_MARK not in output and security_of(settings).tls.key.splitlines()[1] not in output
-    assert {file.stat().st_mode & 0o777 for file in folder.iterdir()} == {0o600}
+    assert not any(PASSWORD_MARK.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
 
 
 def test_open_transaction_does_not_hold_up_a_reader_of_the_cache(kafka, cluster_name, tmp_path):
