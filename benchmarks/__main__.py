@@ -15,12 +15,14 @@ from benchmarks import (
     parquet_and_postgres,
     read_limit,
     tiny_job,
+    two_workers,
     verifying,
 )
 from benchmarks.rig import open_rig
 
 BENCHMARKS = {
     "copy": bulk_copy.measure,
+    "two-workers": two_workers.measure,
     "backlog": backlog.measure,
     "latency": latency.measure,
     "memory": memory.measure,
