@@ -1,7 +1,6 @@
 """A program that reads a topic through Spark's Kafka source, and prints its plans as well."""
 
 import sys
-from pathlib import Path
 
 from seaway.bus.security import security_of
 from seaway.settings import Settings
@@ -9,10 +8,11 @@ from seaway_worker.kafka_options import security_options
 from seaway_worker.spark import Spark
 
 
-def main(topic, folder):
+def main(topic):
     settings = Settings.load()
-    session = Spark(settings).session
-    options = security_options(security_of(settings), Path(folder)) | {
+    spark = Spark(settings)
+    session = spark.session
+    options = security_options(security_of(settings), spark.sealer) | {
         "kafka.bootstrap.servers": settings.kafka,
         "groupIdPrefix": settings.cluster,
         "subscribe": topic,
