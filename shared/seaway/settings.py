@@ -123,8 +123,8 @@ class Settings(BaseModel):
     def __getstate__(self) -> dict[Any, Any]:
         """Settings travel with every Spark task, so without those that may hold secrets. Tasks ask their worker."""
         state = super().__getstate__()
-        blank = {"checkpoint_storage": None, "checkpoint_storage_options": {}, "catalog_prewarm": ()}
-        return state | {"__dict__": state["__dict__"] | blank | {"kafka_security": {}, "spark": {}}}
+        maps: dict[str, Any] = {name: {} for name in ("checkpoint_storage_options", "kafka_security", "spark")}
+        return state | {"__dict__": state["__dict__"] | maps | {"checkpoint_storage": None, "catalog_prewarm": ()}}
 
     def environment(self) -> dict[str, str]:
         """Variables that make a child process load these same settings, wherever it runs."""
