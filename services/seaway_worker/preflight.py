@@ -50,7 +50,9 @@ async def check(worker: Worker, plan: PipelinePlan) -> tuple[str, ...]:
     """Returns notes for the user."""
     notes = await _apart(worker, plan, Graph(plan.sources, plan.transforms, plan.sinks), _check)
     notes = await asyncio.to_thread(_check, plan, worker.settings) if notes is None else notes
-    if worker.spark.is_cluster and await asyncio.to_thread(local_paths, plan, worker.settings):
+    if not worker.spark.is_cluster:
+        return notes
+    if await asyncio.to_thread(local_paths, plan, worker.settings):
         refusal = await worker.copy_waves.run(functools.partial(as_result, require_shared, plan, worker.settings))
         if refusal:
             raise refusal
