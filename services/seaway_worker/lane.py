@@ -128,9 +128,10 @@ class Lane:
         run.is_closed = True
         deadline = time.monotonic() + _LONGEST_STEP_S
         while run.query and run.riding and time.monotonic() < deadline:
-            await asyncio.wait(run.riding, timeout=_WATCH_INTERVAL_S)
-            if run.riding and await asyncio.to_thread(run.query.failure):
+            if await asyncio.to_thread(run.query.failure):
                 break
+            if riding := set(run.riding):
+                await asyncio.wait(riding, timeout=_WATCH_INTERVAL_S)
         if run.query:
             await asyncio.to_thread(run.query.stop)
         for outcome in [outcome for outcome in run.riding if not outcome.done()]:  # A frozen executor never answers.

@@ -60,6 +60,7 @@ class Principal:
 def answer_tasks(host: str, settings: Settings) -> DeskAddress:
     def serve(task: Connection) -> None:
         function, arguments = _receive(task, desk)
+        answer: tuple[Any, Exception | None]
         try:
             answer = function(*(settings if isinstance(given, Settings) else given for given in arguments)), None
         except (SeawayError, OSError) as error:

@@ -22,6 +22,7 @@ class TaskSlots:
         """With as many as `wanted`, no task ever waits for another."""
         self.total = self._wanted = wanted
         self.lanes_in_use: Callable[[], int] = int
+        self._brief = 0  # Those that run, or wait in Spark's queue.
         self._long = Turns(sys.maxsize, self._most_long, _LOOK_AGAIN_S)
         self._throttled = Turns(sys.maxsize, lambda: max(self._most_long() - 1, 1), _LOOK_AGAIN_S)
 
@@ -36,11 +37,15 @@ class TaskSlots:
                 await turns.enter_async_context(self._throttled.take(""))
             if stay is not Stay.BRIEF:
                 await turns.enter_async_context(self._long.take(""))
-            yield
+            self._brief += stay is Stay.BRIEF
+            try:
+                yield
+            finally:
+                self._brief -= stay is Stay.BRIEF
 
     def gauges(self) -> dict[str, float]:
         return {"spark_slots": self.total}
 
     def _most_long(self) -> int:
-        kept = min(self.lanes_in_use(), max(self.total // _MOST_KEPT, 1))
+        kept = min(self.lanes_in_use() + self._brief, max(self.total // _MOST_KEPT, 1))
         return max(self.total - kept, 1)

@@ -237,7 +237,7 @@ class MiniYarn(_Cluster):
 
     def _launch(self):
         own = [shutil.copy(jar, self.folder) for jar in minicluster_jars(Settings.load())]
-        patterns = "hadoop-client-*", "slf4j-api-*", "log4j-*", "jcl-over-*", "snappy-java-*", "jakarta.*", "jaxb-*"
+        patterns = "hadoop-client-*", "slf4j-api-*", "log4j-*", "jcl-over-*", "snappy-java-*"
         shipped = [str(jar) for pattern in patterns for jar in (SPARK_HOME / "jars").glob(f"{pattern}.jar")]
         variables = [f"{name}={value}" for name, value in self._environment.items() if name != "SPARK_HOME"]
         command = shlex.join(["env", "-i", *variables, *self._apart, str(self._java_home / "bin" / "java")])
@@ -259,4 +259,5 @@ class MiniYarn(_Cluster):
             enable_auth=True,
             return_proc=True,
         )
-        return JavaGateway(gateway_parameters=GatewayParameters(port=port, auth_token=token.decode())).jvm
+        parameters = GatewayParameters(port=port, auth_token=token.decode(), enable_memory_management=False)
+        return JavaGateway(gateway_parameters=parameters).jvm

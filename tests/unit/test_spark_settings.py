@@ -110,3 +110,20 @@ def test_long_tasks_leave_slots_free(total, lanes, stay, admitted):
         return at_once, len(inside)
 
     assert asyncio.run(count()) == (admitted, 20)
+
+
+def test_long_task_does_not_take_the_slot_of_a_brief_one():
+    async def play():
+        slots = TaskSlots(2)
+
+        async def pass_through():
+            async with slots.take(Stay.LONG):
+                pass
+
+        async with slots.take(Stay.LONG):
+            async with slots.take(Stay.BRIEF):
+                _, waiting = await asyncio.wait([second := asyncio.create_task(pass_through())], timeout=0.05)
+                assert waiting
+            await second
+
+    asyncio.run(play())
