@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import pickle
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pyarrow.dataset
@@ -43,11 +44,11 @@ EAGER = {
 def site(tmp_path_factory, example_plugin):
     private = tmp_path_factory.mktemp("private")
     (private / "kafka").mkdir()
-    with (
-        StandaloneSpark(tmp_path_factory.mktemp("spark"), hidden=drivers_folders(private)) as spark,
-        ThrowawayKafka(private / "kafka", brokers=1, secured=True) as kafka,
-        pytest.MonkeyPatch.context() as patch,
-    ):
+    spark = StandaloneSpark(tmp_path_factory.mktemp("spark"), hidden=drivers_folders(private))
+    kafka = ThrowawayKafka(private / "kafka", brokers=1, secured=True)
+    with contextlib.ExitStack() as servers, pytest.MonkeyPatch.context() as patch:
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(servers.enter_context, (spark, kafka)))
         patch.setenv("SEAWAY_KEY", KEY)
         patch.setenv("USERS_PASSWORD", USERS_PASSWORD)
         values = spark.settings(**event_log(private), **EAGER, **{"spark.sql.ui.explainMode": "extended"})

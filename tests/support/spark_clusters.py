@@ -44,6 +44,11 @@ _ON_LOOPBACK = {
     "spark.executorEnv.SPARK_LOCAL_IP": LOOPBACK,
 }
 _ENCRYPTED = {"spark.authenticate": "true", "spark.network.crypto.enabled": "true"}
+_FOR_CLIENTS = (
+    "fs.defaultFS",
+    "dfs.replication",
+    *(f"yarn.resourcemanager.{part}address" for part in ("", "scheduler.", "webapp.")),
+)
 _LOG_TO_STDERR = """
 rootLogger = INFO, console
 appender.console.type = Console
@@ -213,10 +218,10 @@ class MiniYarn(_Cluster):
         yarn.start()
         assert yarn.waitForNodeManagersToConnect(60_000)
         self.configuration.mkdir()
-        site = jvm.java.io.FileOutputStream(str(self.configuration / "core-site.xml"))
-        yarn.getConfig().writeXml(site)
-        site.close()
-        shutil.copy(self.configuration / "core-site.xml", self.configuration / "yarn-site.xml")
+        values = {name: yarn.getConfig().get(name) for name in _FOR_CLIENTS}
+        site = "".join(f"<property><name>{name}</name><value>{text}</value></property>" for name, text in values.items())
+        for name in ("core", "yarn"):
+            (self.configuration / f"{name}-site.xml").write_text(f"<configuration>{site}</configuration>")
 
     def _properties(self):
         return {
