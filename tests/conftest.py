@@ -9,6 +9,7 @@ from seaway.demo.postgres import ThrowawayPostgres
 from seaway.settings import Settings
 from tests.support.checkout import CHECKOUT, uv_program
 from tests.support.database import QUICK
+from tests.support.failpoints import failpoint_folder, failpoints  # noqa: F401
 from tests.support.mysql import ThrowawayMySql
 
 

@@ -18,7 +18,7 @@ def settings(tmp_path_factory, example_plugin):
 
 
 @pytest.fixture(scope="session")
-def cluster(settings):
+def cluster(settings, failpoint_folder):
     cluster = LocalCluster(settings)
     cluster.start(detached=False)
     yield cluster
