@@ -4,6 +4,7 @@ from seaway.bus.admin import Admin
 from seaway.bus.metrics import report_metrics
 from seaway.bus.topics import cache_topic
 from seaway.control.host import serve
+from seaway.failpoints import Point, failpoint
 from seaway.settings import Settings
 from seaway.storage.stores import FIX, open_store
 from seaway_checkpoint.checkpoints import Checkpoints
@@ -58,4 +59,5 @@ class _Effects:
     def _trim(self, trim: Trim) -> None:
         topic = cache_topic(self._settings, trim.source_id).name
         if self._admin.topic_id(topic) == trim.topic_id:
-            self._admin.trim(topic, trim.keep_from)
+            with failpoint(Point.CACHE_TRIM, trim.source_id):
+                self._admin.trim(topic, trim.keep_from)
