@@ -10,6 +10,7 @@ from seaway.bus.topics import cache_topic
 from seaway.cache.frames import to_records
 from seaway.cache.reader import CacheReader
 from seaway.connectors.protocols import LogLost, Packet
+from seaway.failpoints import Point, failpoint
 from seaway.model.frames import Barrier, Frame, FrameKind, LogPosition
 from seaway.settings import Settings
 
@@ -45,7 +46,8 @@ class CacheWriter:
         return self._last
 
     def start_chain(self, server_id: str, position: LogPosition) -> None:
-        self._admin.create([self._topic])
+        with failpoint(Point.CACHE_CREATE, self._source_id):
+            self._admin.create([self._topic])
         first = Frame(
             kind=FrameKind.HEARTBEAT,
             topic_id=self._admin.topic_id(self._topic.name) or "",
@@ -55,7 +57,7 @@ class CacheWriter:
             previous=None,
             position=position,
         )
-        self._commit([(first, b"")])
+        self._commit(Point.CACHE_START, [(first, b"")])
 
     def append(self, packets: Sequence[Packet]) -> None:
         frames, last = [], self.last
@@ -64,29 +66,31 @@ class CacheWriter:
                 last, FrameKind.DATA, packet.position, schemas=packet.schemas, commit_time_ms=packet.commit_time_ms
             )
             frames.append((last, packet.payload))
-        self._commit(frames)
+        self._commit(Point.CACHE_APPEND, frames)
 
     def mark(self, position: LogPosition, barrier: Barrier | None = None) -> None:
         kind = FrameKind.BARRIER if barrier else FrameKind.HEARTBEAT
-        self._commit([(_following(self.last, kind, position, barrier=barrier), b"")])
+        self._commit(Point.CACHE_MARK, [(_following(self.last, kind, position, barrier=barrier), b"")])
 
     def verify_topic(self) -> None:
         if self._admin.topic_id(self._topic.name) != self.last.topic_id:
             raise LogLost(f"The cache {self._topic.name} was deleted, and with it changes may be lost.")
 
     def delete_topic(self) -> None:
-        self._admin.delete(self._topic.name)
+        with failpoint(Point.CACHE_DELETE, self._source_id):
+            self._admin.delete(self._topic.name)
 
     def close(self) -> None:
         self._producer.purge()
 
-    def _commit(self, frames: Sequence[tuple[Frame, bytes]]) -> None:
+    def _commit(self, point: Point, frames: Sequence[tuple[Frame, bytes]]) -> None:
         with kafka_errors():
             self._producer.begin_transaction()
             for frame, payload in frames:
                 for record in to_records(frame, payload):
                     self._producer.produce(self._topic.name, record, partition=0)
-            self._producer.commit_transaction(_TIMEOUT_S)
+            with failpoint(point, self._source_id):
+                self._producer.commit_transaction(_TIMEOUT_S)
         self._last = frames[-1][0]
 
 

@@ -10,6 +10,7 @@ from typing import cast
 from seaway.connectors.protocols import Log, LogSource, LogWithHorizon
 from seaway.connectors.registry import open_source
 from seaway.errors import SeawayError, Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import Problem
 from seaway.model.frames import Barrier, TableChange
 from seaway.model.messages import Result, Trigger
@@ -69,7 +70,8 @@ class Tail:
 
     def _acknowledge(self) -> None:
         """Only after the write: the source may now discard this part of its log."""
-        self._log.acknowledge(self._cache.last.position)
+        with failpoint(Point.SOURCE_CONFIRM, self._readers.plan.source_id, self._cache.last.kind):
+            self._log.acknowledge(self._cache.last.position)
         self._written_at = time.monotonic()
 
     def _mark_position(self) -> None:

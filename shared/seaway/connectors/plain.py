@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from seaway import durable_files
 from seaway.connectors.protocols import ChangeWriter, Rows, Selection, Snapshot, TargetTraits, Writer, Written
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import digest
 from seaway.model.progress import Cursor, Split, StagedFile, TableState
 from seaway.model.tables import TableSchema
@@ -131,14 +132,16 @@ class PlainSink(ABC):
                 count += batch.num_rows
                 yield batch if self.takes_text else typed_batch(batch, table)
 
-        output = list(self.write(table, counted(), part) or ())
+        with failpoint(Point.PLUGIN_WRITE, part):
+            output = list(self.write(table, counted(), part) or ())
         return Written(count, output=output)
 
     def finish_load(
         self, writer: Writer, table: TableSchema, state: TableState, files: Sequence[StagedFile]
     ) -> Sequence[StagedFile]:
         if state.horizon and not writer.follows:
-            durable_files.write_atomically(self._cursor_file(writer, table), state.horizon.encode())
+            with failpoint(Point.PLUGIN_CURSOR, writer.job_name):
+                durable_files.write_atomically(self._cursor_file(writer, table), state.horizon.encode())
         return files
 
     @contextlib.contextmanager

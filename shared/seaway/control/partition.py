@@ -18,6 +18,7 @@ from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.control.outcome import Outcome
 from seaway.control.store import Outgoing, PartitionMark, StateStore
+from seaway.failpoints import Point, failpoint
 from seaway.model.members import StatusInDoubt
 from seaway.process import crash
 from seaway.settings import Settings
@@ -166,7 +167,9 @@ class Partition:
                 self._store.commit(outcome.changes, mark, outcome.fenced)
                 self._in_doubt.clear()
             self._in_doubt.update(outgoing.key for outgoing in mark.outbox if outgoing.topic is Topic.STATUS)
-            self._send(mark.outbox)
+            if mark.outbox:
+                with failpoint(Point.CONTROL_SEND, self._machine.inbox, [sent.key for sent in mark.outbox]):
+                    self._send(mark.outbox)
             self._act(late)
 
     def _act(self, effects: list[Any]) -> None:

@@ -9,6 +9,7 @@ from seaway.bus.clients import new_producer
 from seaway.bus.publisher import Send
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import Message, Record
 from seaway.process import patiently
 from seaway.settings import Settings
@@ -52,7 +53,8 @@ class StateStore:
         for key, state in {**changes, _MARK_KEY: mark}.items():
             value = codec.encode(state) if state else None
             self._producer.produce(self._topic.of(self._settings), value, key.encode(), partition=self._partition)
-        _until_answered(lambda: self._producer.commit_transaction(_TIMEOUT_S))
+        with failpoint(Point.CONTROL_COMMIT, self._topic, changes.keys()):
+            _until_answered(lambda: self._producer.commit_transaction(_TIMEOUT_S))
 
 
 def _until_answered(call: Callable[[], object]) -> None:

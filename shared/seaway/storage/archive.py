@@ -15,6 +15,7 @@ from seaway.bus import codec
 from seaway.bus.admin import Admin
 from seaway.bus.topics import Topic
 from seaway.errors import Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.archive import Archived, Segment
 from seaway.model.base import digest
 from seaway.settings import Settings
@@ -46,10 +47,13 @@ class Archive:
     def write(self, life: str, topic: Topic, partition: int, base: int, segment: Segment) -> None:
         """`base` is the end of the last whole copy."""
         folder = f"{self._root}/{life}/{topic}/{partition}"
-        self._store.write(f"{folder}/{base}/{segment.end}", with_checksum(zlib.compress(codec.encode(segment), 1)))
+        contents = with_checksum(zlib.compress(codec.encode(segment), 1))
+        with failpoint(Point.ARCHIVE_WRITE, topic):
+            self._store.write(f"{folder}/{base}/{segment.end}", contents)
         if segment.start is None:
             for old in self._numbers(folder)[:-_WHOLE_COPIES]:
-                self._store.remove(f"{folder}/{old}")
+                with failpoint(Point.ARCHIVE_PRUNE, topic):
+                    self._store.remove(f"{folder}/{old}")
 
     def read(self, life: str, topic: Topic) -> Recovered:
         recovered = Recovered()
@@ -62,18 +66,21 @@ class Archive:
 
     def close(self, life: str) -> None:
         """It has nothing more to restore."""
-        self._store.write(f"{self._root}/{life}/closed", b"1")
+        with failpoint(Point.ARCHIVE_CLOSE, life):
+            self._store.write(f"{self._root}/{life}/closed", b"1")
 
     def remove_closed(self) -> None:
         for life in filter(self._is_closed, self._store.children(self._root)):
             for topic in KEPT_PER_KEY:  # Before the mark, so that half a life is never taken for an open one.
-                self._store.remove(f"{self._root}/{life}/{topic}")
+                with failpoint(Point.ARCHIVE_REMOVE, life):
+                    self._store.remove(f"{self._root}/{life}/{topic}")
             self._store.remove(f"{self._root}/{life}")
 
     def note_restored(self, life: str, names: Iterable[str]) -> None:
         """So that a job which is deleted later does not come back."""
         path = f"{self._root}/{life}/restored/{uuid.uuid4().hex}"
-        self._store.write(path, with_checksum(json.dumps(sorted(names)).encode()))
+        with failpoint(Point.ARCHIVE_RESTORED, life):
+            self._store.write(path, with_checksum(json.dumps(sorted(names)).encode()))
 
     def restored(self, life: str) -> set[str]:
         folder = f"{self._root}/{life}/restored"

@@ -10,6 +10,7 @@ from pathlib import Path
 from seaway import durable_files
 from seaway.connectors.protocols import Writer
 from seaway.errors import NeedsOperator, Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import Record
 from seaway.model.progress import StagedFile
 from seaway.model.tables import TableSchema
@@ -54,7 +55,8 @@ class Stage:
     def place(self, order: Order) -> StagedFile:
         with file_errors():
             path = self.new_file("order")
-            durable_files.write_atomically(path, order.model_dump_json().encode())
+            with failpoint(Point.JDBC_ORDER, self._folder.name):
+                durable_files.write_atomically(path, order.model_dump_json().encode())
         return StagedFile(staged=str(path), published=order.table.full_name)
 
     def read(self, file: StagedFile) -> Order:
@@ -76,7 +78,8 @@ class Stage:
 
     def clear_committed(self, checkpoint: int, files: Collection[StagedFile]) -> None:
         with file_errors():
-            durable_files.write_atomically(self._folder / _COMMITTED, str(checkpoint).encode())
+            with failpoint(Point.JDBC_RECEIPT, self._folder.name):
+                durable_files.write_atomically(self._folder / _COMMITTED, str(checkpoint).encode())
             for order in (Path(file.staged) for file in files if Path(file.staged).exists()):
                 for path in (*Order.model_validate_json(order.read_bytes()).files, str(order)):
                     Path(path).unlink(missing_ok=True)

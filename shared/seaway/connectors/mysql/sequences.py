@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.column_kinds import INTEGERS, base_type, details_of
+from seaway.failpoints import Point, failpoint
 from seaway.model.tables import Column, TableSchema
 from seaway.verify.protocols import Counter
 
@@ -53,7 +54,8 @@ def advance(
         floors = floors if _sequence(connection, *sequence).step > 0 else [wanted.upcoming] if wanted else []
         return f"{label} goes on at {_move(connection, sequence, floors)} (sequence {'.'.join(sequence)})."
     if max(floors, default=0) > _auto_increment(connection, table):
-        connection.run(f"ALTER TABLE {quoted} AUTO_INCREMENT = {max(floors)}")
+        with failpoint(Point.MYSQL_COUNTER, quoted):
+            connection.run(f"ALTER TABLE {quoted} AUTO_INCREMENT = {max(floors)}")
     return f"{label} goes on at {_auto_increment(connection, table)} (AUTO_INCREMENT)."
 
 
@@ -94,5 +96,6 @@ def _move(connection: Connection, sequence: tuple[str, str], floors: list[int]) 
     """SETVAL never goes back, and also gives up the values that are cached."""
     now = _sequence(connection, *sequence)
     upcoming = (max if now.step > 0 else min)([now.upcoming, *floors])
-    connection.run(f"DO SETVAL({sql.name(*sequence)}, {upcoming}, 0)")
+    with failpoint(Point.MYSQL_COUNTER, sequence):
+        connection.run(f"DO SETVAL({sql.name(*sequence)}, {upcoming}, 0)")
     return upcoming

@@ -22,6 +22,7 @@ from seaway.connectors.mysql.writing.writers import MySqlChangeWriter, MySqlSpli
 from seaway.connectors.protocols import Alteration, DeadLetter, Rows, TargetTraits, Writer, Written
 from seaway.connectors.relational.naming import key_for
 from seaway.errors import BadInput, NeedsOperator, TableFault
+from seaway.failpoints import Point, failpoint
 from seaway.model.progress import Cursor, PipelineState, Split, TableState
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
@@ -76,7 +77,7 @@ class MySqlSink:
         with self._session(writer) as ledger, ledger.connection.deadline(_DEADLINE_S):
             ledger.begin()
             ledger.save_tables(tables)
-            ledger.commit(cursor)
+            ledger.commit(Point.MYSQL_SAVE, cursor)
 
     def prepare(self, writer: Writer, table: TableSchema, generation: int) -> TargetTraits:
         with self._working_on(writer, table) as ledger:
@@ -87,7 +88,7 @@ class MySqlSink:
             self._route.begin(ledger, table, state, splits)
             ledger.replace_splits(table.id, state.load_id, splits)
             ledger.save_tables({table.id: state})
-            ledger.commit()
+            ledger.commit(Point.MYSQL_BEGIN_LOAD)
 
     def unfinished_splits(self, writer: Writer, table: TableSchema) -> list[Split]:
         with self._reading(writer) as ledger:
@@ -117,7 +118,7 @@ class MySqlSink:
                 tenancy.store_cursor(ledger, table.id, mark, state.horizon)
             ledger.replace_splits(table.id, "", [])
             ledger.save_tables({table.id: state})
-            ledger.commit()
+            ledger.commit(Point.MYSQL_FINISH_LOAD)
 
     @contextlib.contextmanager
     def open_changes(self, writer: Writer, stored: Cursor, patience_s: float) -> Iterator[MySqlChangeWriter]:
@@ -136,7 +137,7 @@ class MySqlSink:
             ledger.forget_table(alteration.before.id)
             dead_letters.move(ledger, alteration.before.id, alteration.after.id)
             ledger.save_tables({alteration.after.id: state})
-            ledger.commit()
+            ledger.commit(Point.MYSQL_ALTER)
 
     def drop(self, writer: Writer, table: TableSchema) -> None:
         with self._working_on(writer, table) as ledger:
@@ -144,11 +145,12 @@ class MySqlSink:
                 ledger.lock_for_ddl(name := self._housing.name(table))
                 held = tenancy.find_tenancy(ledger, table.id)
                 if held and not held.appending:  # Otherwise it holds rows that are not this pipeline's.
-                    ledger.connection.run(f"DROP TABLE IF EXISTS {name.quoted}")
+                    with failpoint(Point.MYSQL_DROP_DDL, writer.job_name):
+                        ledger.connection.run(f"DROP TABLE IF EXISTS {name.quoted}")
             ledger.begin()
             ledger.forget_table(table.id)
             dead_letters.forget(ledger, table.id)
-            ledger.commit()
+            ledger.commit(Point.MYSQL_DROP)
 
     def dead_letters(self, writer: Writer, table: TableSchema, after: int, limit: int) -> list[DeadLetter]:
         with self._reading(writer) as ledger:

@@ -12,6 +12,7 @@ from seaway.connectors.postgres.attempts import all_or_nothing
 from seaway.connectors.postgres.ledger import Ledger
 from seaway.connectors.protocols import DeadLetter, FewChanges, Written
 from seaway.errors import TableFault
+from seaway.failpoints import Point
 from seaway.model.progress import Cursor, TableState
 from seaway.model.tables import TableSchema
 
@@ -73,7 +74,7 @@ class PostgresChangeWriter:
     def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
         with self._transaction():
             self._ledger.save_tables(tables)
-            self._ledger.commit(cursor, expected=self._stored)
+            self._ledger.commit(Point.POSTGRES_CHANGES, cursor, expected=self._stored)
         return Written(0, output=self._output, replaced=dict(self._replaced))
 
     @contextlib.contextmanager

@@ -14,6 +14,7 @@ from seaway.connectors.postgres.sink_options import JdbcSinkOptions
 from seaway.connectors.postgres.table_route import TableRoute
 from seaway.connectors.postgres.tenancy import find_tenancy
 from seaway.connectors.protocols import Writer
+from seaway.failpoints import Point, failpoint
 from seaway.model.progress import Phase, TableState
 from seaway.model.tables import TableSchema
 from seaway.rows.text_form import as_text
@@ -42,7 +43,8 @@ def comparable(
             dead_letters.forget(ledger, given.id, forgotten)
             if has_ledger:
                 ledger.note_write()
-            connection.run("COMMIT")
+            with failpoint(Point.POSTGRES_REPAIR, writer.job_name):
+                connection.run("COMMIT")
 
     return Comparable(
         side=PostgresSide.of(server, target.oid),

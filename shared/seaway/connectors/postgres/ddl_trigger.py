@@ -5,6 +5,7 @@ They run with their owner's rights inside other users' DDL, so they fail in sile
 
 from seaway.connectors.postgres import catalog_queries, ddl_messages, sql
 from seaway.connectors.postgres.connection import Connection
+from seaway.failpoints import Point, failpoint
 
 _FUNCTION, _KEY = "_seaway.describe_ddl", "_seaway.ddl_key"
 _EVENTS = {"seaway_ddl_end": "ddl_command_end", "seaway_ddl_rewrite": "table_rewrite"}
@@ -111,7 +112,8 @@ def enrol(connection: Connection, publication: str, wanted: bool) -> None:
                 f"""DROP FUNCTION IF EXISTS {_FUNCTION}() CASCADE; DROP MATERIALIZED VIEW IF EXISTS {_KEY};
                 DO 'BEGIN DROP SCHEMA _seaway; EXCEPTION WHEN dependent_objects_still_exist THEN END'"""
             )
-        connection.run("COMMIT")
+        with failpoint(Point.SLOT_TRIGGER, publication, "on" if wanted else "off"):
+            connection.run("COMMIT")
     finally:
         if not connection.is_reusable():
             connection.run("ROLLBACK")

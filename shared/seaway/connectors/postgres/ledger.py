@@ -8,6 +8,7 @@ from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.target import has_schema
 from seaway.connectors.protocols import Writer
 from seaway.errors import Fenced, NeedsOperator, Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import Problem, digest
 from seaway.model.progress import Cursor, PipelineState, Split, TableState
 from seaway.model.tables import TableSchema
@@ -100,13 +101,15 @@ class Ledger:
         connection, writer = self.connection, self.writer
         self._end_earlier_transactions()
         if not ledger_exists(connection):
-            create_own_tables(connection, _CREATE)
-        found = connection.row(
-            f"""INSERT INTO _seaway.positions AS p (pipeline, format, job, epoch)
-            VALUES ({self._pipeline}, {LEDGER_FORMAT}, {sql.literal(writer.job_name)}, {writer.epoch})
-            ON CONFLICT (pipeline, writer) DO UPDATE SET epoch = excluded.epoch WHERE p.epoch <= excluded.epoch
-            RETURNING format, {_CURSOR_COLUMNS}"""
-        )
+            with failpoint(Point.POSTGRES_LEDGER, writer.job_name):
+                create_own_tables(connection, _CREATE)
+        with failpoint(Point.POSTGRES_CLAIM, writer.job_name):
+            found = connection.row(
+                f"""INSERT INTO _seaway.positions AS p (pipeline, format, job, epoch)
+                VALUES ({self._pipeline}, {LEDGER_FORMAT}, {sql.literal(writer.job_name)}, {writer.epoch})
+                ON CONFLICT (pipeline, writer) DO UPDATE SET epoch = excluded.epoch WHERE p.epoch <= excluded.epoch
+                RETURNING format, {_CURSOR_COLUMNS}"""
+            )
         if found is None:
             raise self.refusal()
         if found[0] > LEDGER_FORMAT:
@@ -115,13 +118,17 @@ class Ledger:
         return PipelineState(cursor=cursor, tables=self._table_states())
 
     def release(self) -> None:
-        if ledger_exists(self.connection) and self.connection.run(
-            f"UPDATE _seaway.positions SET released = true, epoch = {self.writer.epoch}"
-            f" WHERE pipeline = {self._pipeline} AND epoch <= {self.writer.epoch}"
-        ):
+        if not ledger_exists(self.connection):
+            return
+        with failpoint(Point.POSTGRES_RELEASE, self.writer.job_name):
+            is_released = self.connection.run(
+                f"UPDATE _seaway.positions SET released = true, epoch = {self.writer.epoch}"
+                f" WHERE pipeline = {self._pipeline} AND epoch <= {self.writer.epoch}"
+            )
+        if is_released:
             drop_stages(self.connection, f"pipeline = {self._pipeline}")
 
-    def commit(self, cursor: Cursor | None = None, expected: Cursor | None = None) -> None:
+    def commit(self, point: Point, cursor: Cursor | None = None, expected: Cursor | None = None) -> None:
         """Commits only if the epoch is still the writer's, and the cursor still the expected one."""
         mine = f"pipeline = {self._pipeline} AND epoch = {self.writer.epoch}"
         change = f"({_CURSOR_COLUMNS}) = ({sql.literals(cursor.model_dump().values())})" if cursor else "epoch = epoch"
@@ -130,7 +137,8 @@ class Ledger:
         # A savepoint's id is newer than that of any row that this transaction wrote.
         if not self.connection.run(f"SAVEPOINT last; UPDATE _seaway.positions SET {change} WHERE {mine} AND {unmoved}"):
             raise self.refusal()
-        self.connection.run(f"UPDATE _seaway.positions SET last_write = xmin WHERE {mine}; COMMIT")
+        with failpoint(point, self.writer.job_name):
+            self.connection.run(f"UPDATE _seaway.positions SET last_write = xmin WHERE {mine}; COMMIT")
 
     def note_write(self) -> None:
         """For a repair, whose rows a later run must not take for a user's."""
@@ -194,7 +202,8 @@ class Ledger:
         )
         if epoch != self.writer.epoch:
             raise self.refusal()
-        self.connection.run("COMMIT")
+        with failpoint(Point.POSTGRES_SPLIT, self.writer.job_name, table.full_name):
+            self.connection.run("COMMIT")
 
     def _end_earlier_transactions(self) -> None:
         """They could not commit anyway, but a frozen writer would keep its locks for ever."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.errors import TableFault
+from seaway.failpoints import Point, failpoint
 from seaway.model.tables import TableSchema
 from seaway.verify.protocols import Counter
 
@@ -91,7 +92,8 @@ def _move(connection: Connection, sequence: _Sequence, floors: list[int]) -> int
     if upcoming != now:
         sequence.require(connection, "UPDATE", sequence.is_writable)
         within = min(max(upcoming, sequence.lowest), sequence.highest)  # Beyond its end, it is used up.
-        connection.run(f"SELECT setval({sql.literal(sequence.quoted)}, {within}, {within != upcoming})")
+        with failpoint(Point.POSTGRES_COUNTER, sequence):
+            connection.run(f"SELECT setval({sql.literal(sequence.quoted)}, {within}, {within != upcoming})")
     return upcoming
 
 

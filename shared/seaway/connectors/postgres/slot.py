@@ -13,6 +13,7 @@ from seaway.connectors.postgres.source_checks import unfit_to_publish, unsafe_to
 from seaway.connectors.postgres.trail import Trail
 from seaway.connectors.protocols import LogLost
 from seaway.errors import BadInput, NeedsOperator, Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.tables import TableSchema
 
 # Just long enough for the server to make autovacuum give way. The log is not read while a lock is waited for.
@@ -39,13 +40,15 @@ class Slot:
         self.drop()
         # From version 18, updates fail if a generated column is in the replica identity and not published.
         generated = ", publish_generated_columns = stored" if self._connection.version >= 180_000 else ""
-        self._connection.run(f"CREATE PUBLICATION {self._name} WITH (publish_via_partition_root{generated})")
+        with failpoint(Point.SLOT_PUBLICATION, self._label):
+            self._connection.run(f"CREATE PUBLICATION {self._name} WITH (publish_via_partition_root{generated})")
         failover = ", failover => true" if self._connection.version >= _HAS_FAILOVER_FROM else ""
         try:
-            position: str = self._connection.value(
-                f"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = {int(patience_s * 1000)};"
-                f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput'{failover})"
-            )
+            with failpoint(Point.SLOT_CREATE, self._label):
+                position: str = self._connection.value(
+                    f"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = {int(patience_s * 1000)};"
+                    f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput'{failover})"
+                )
         except Transient as error:
             if "statement timeout" in error.cause:
                 raise Transient(
@@ -122,7 +125,8 @@ class Slot:
                 if isinstance(error, Transient) or self._publishable(missing) == names:
                     raise
             else:
-                self._connection.run("COMMIT" if is_sound else "ROLLBACK")
+                with failpoint(Point.SLOT_PUBLISH, self._label):
+                    self._connection.run("COMMIT" if is_sound else "ROLLBACK")
                 if is_sound:
                     return
 
@@ -132,7 +136,8 @@ class Slot:
             WHERE c.oid IN ({self._published}) AND (c.oid <> ALL ({oids(tables)}) OR {unsafe_to_publish()})"""
         )
         if surplus:
-            self._connection.run(f"{_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} DROP TABLE {surplus}")
+            with failpoint(Point.SLOT_UNPUBLISH, self._label):
+                self._connection.run(f"{_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} DROP TABLE {surplus}")
 
     def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
         harmed = self._connection.rows(
@@ -155,9 +160,9 @@ class Slot:
 
     def drop(self) -> None:
         self._evict_sender()
-        self._connection.run(
-            f"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {self._literal}"
-        )
+        slots = f"pg_replication_slots WHERE slot_name = {self._literal}"
+        with failpoint(Point.SLOT_DROP, self._label):
+            self._connection.run(f"SELECT pg_drop_replication_slot(slot_name) FROM {slots}")
         self._connection.run(f"DROP PUBLICATION IF EXISTS {self._name}")
         self.use_trigger(False)
 

@@ -24,6 +24,7 @@ from seaway.connectors.mysql.writing.target import (
 from seaway.connectors.mysql.writing.tenancy import Tenancy
 from seaway.connectors.protocols import Alteration, schema_changed
 from seaway.connectors.relational.admission import origin
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import digest
 from seaway.model.progress import Phase, TableState
 from seaway.model.tables import Column
@@ -66,7 +67,7 @@ class Alterer:
             altered="",
         )
         tenancy.store(ledger, held, self._new_name)
-        ledger.commit()
+        ledger.commit(Point.MYSQL_ALTER)
 
     def _is_marked(self) -> bool:
         target = describe_target(self._connection, self._new_name)
@@ -80,12 +81,13 @@ class Alterer:
             self._ledger.begin()
             self._fill_long_columns()
             tenancy.store(self._ledger, held, self._new_name)
-            self._ledger.commit()
+            self._ledger.commit(Point.MYSQL_FILL)
         if self._is_marked():
             comment = existing_target(self._connection, self._new_name).comment.removesuffix(self._mark)
             changes = [f"MODIFY {self._new.definition(self._named[name])}" for name in self._alteration.fills]
             changes.append(f"COMMENT {sql.literal(comment)}")
-            self._connection.run(f"ALTER TABLE {self._new_name.quoted} {', '.join(changes)}")
+            with failpoint(Point.MYSQL_UNMARK_DDL, self._ledger.writer.job_name):
+                self._connection.run(f"ALTER TABLE {self._new_name.quoted} {', '.join(changes)}")
         return held
 
     def _reshape(self, target: Target, held: Tenancy) -> bool:
@@ -124,7 +126,8 @@ class Alterer:
             create_database(self._connection, self._new_name.database)
             changes.append(f"RENAME TO {self._new_name.quoted}")
         if changes:
-            self._run(target, changes)
+            with failpoint(Point.MYSQL_ALTER_DDL, self._ledger.writer.job_name):
+                self._run(target, changes)
         return bool(changes)
 
     def _run(self, target: Target, changes: list[str]) -> None:

@@ -13,6 +13,7 @@ from seaway.connectors.mysql.writing.apply import TableApplier
 from seaway.connectors.mysql.writing.housing import Housing
 from seaway.connectors.mysql.writing.ledger import Ledger
 from seaway.connectors.mysql.writing.row_writer import RowWriter, fitted_rows
+from seaway.failpoints import Point, failpoint
 from seaway.model.progress import TableState
 from seaway.model.tables import TableSchema
 from seaway.verify.protocols import Comparable
@@ -38,7 +39,8 @@ def comparable(
                 given, changes
             )
             dead_letters.forget(ledger, given.id, forgotten)
-            connection.run("COMMIT")
+            with failpoint(Point.MYSQL_REPAIR, ledger.writer.job_name):
+                connection.run("COMMIT")
 
     return Comparable(
         side=MySqlSide.of(server, name.database, name.name),

@@ -18,6 +18,7 @@ from seaway.connectors.mysql.writing.tenancy import Tenancy
 from seaway.connectors.protocols import Writer
 from seaway.connectors.relational.admission import APPENDING, Admission, admit, origin
 from seaway.errors import BadInput
+from seaway.failpoints import Point, failpoint
 from seaway.jobs.placeholders import fill_placeholders
 from seaway.model.base import digest
 from seaway.model.progress import TableState
@@ -108,10 +109,12 @@ class Housing:
             connection.run(f"DROP TABLE {name.quoted}")
         if target is None or self._recreates:
             targets.create_database(connection, name.database)
-            connection.run(layout.create(name))
+            with failpoint(Point.MYSQL_CREATE_DDL, ledger.writer.job_name):
+                connection.run(layout.create(name))
         elif not held.appending:
             if has_rows(connection, name):
-                connection.run(f"TRUNCATE {name.quoted}")
+                with failpoint(Point.MYSQL_TRUNCATE_DDL, ledger.writer.job_name):
+                    connection.run(f"TRUNCATE {name.quoted}")
             if held.created_columns is not None and held.schema_version != self.schema_version(table):
                 connection.run(layout.reshape(target, held.created_columns, held.created_indexes))
         statements = fill_placeholders(self._custom_sql, table, others_stay=True)
@@ -126,7 +129,7 @@ class Housing:
             if not has_rows(settling.connection, name):
                 tenancy.forget_cursors(settling, name)
             tenancy.store(settling, held, name)
-            settling.commit()
+            settling.commit(Point.MYSQL_PREPARE)
         return held
 
     def index(self, ledger: Ledger, table: TableSchema, held: Tenancy, unique: bool) -> Tenancy:
@@ -143,7 +146,8 @@ class Housing:
         if wanted := [index for index in wanted if unique or not index.unique or index in layout.first]:
             held = replace(held, created_indexes=sorted({*held.created_indexes, *(index.name for index in wanted)}))
             tenancy.commit(ledger, held, target.name)
-            connection.run("; ".join(indexes.additions(target, wanted)))
+            with failpoint(Point.MYSQL_INDEX_DDL, ledger.writer.job_name):
+                connection.run("; ".join(indexes.additions(target, wanted)))
         return held
 
     def _announce(
@@ -187,7 +191,7 @@ class Housing:
         is_current = stored and stored.generation == generation and not stored.load_id
         ledger.save_tables({table.id: stored if stored and is_current else TableState(generation=generation)})
         tenancy.store(ledger, held, name)
-        ledger.commit()
+        ledger.commit(Point.MYSQL_ANNOUNCE)
         return held
 
     @contextlib.contextmanager

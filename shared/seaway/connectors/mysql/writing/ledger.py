@@ -11,6 +11,7 @@ from seaway.connectors.mysql.failures import Refused
 from seaway.connectors.mysql.writing.target import TargetName, create_database
 from seaway.connectors.protocols import Writer
 from seaway.errors import Fenced, NeedsOperator, Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.base import digest
 from seaway.model.progress import Cursor, PipelineState, Split, TableState
 
@@ -91,16 +92,18 @@ class Ledger:
             create_database(connection, self.database)
             for name, columns in _PARTS.items():
                 options = "ENGINE = InnoDB ROW_FORMAT = DYNAMIC COLLATE utf8mb4_bin"
-                connection.run(f"CREATE TABLE IF NOT EXISTS {self.part(name)} ({columns}) {options}")
+                with failpoint(Point.MYSQL_LEDGER, writer.job_name):
+                    connection.run(f"CREATE TABLE IF NOT EXISTS {self.part(name)} ({columns}) {options}")
         if (self._epoch() or 0) > writer.epoch:
             raise self.refusal()
         self._end_earlier_sessions()
-        found, epoch, place = connection.row(
-            f"""INSERT INTO {positions} (pipeline, format, job, epoch)
-            VALUES ({sql.literals((writer.pipeline, LEDGER_FORMAT, writer.job_name, writer.epoch))})
-            ON DUPLICATE KEY UPDATE epoch = GREATEST(epoch, {writer.epoch});
-            SELECT format, epoch, place FROM {positions} WHERE pipeline = {self.pipeline}"""
-        )
+        with failpoint(Point.MYSQL_CLAIM, writer.job_name):
+            found, epoch, place = connection.row(
+                f"""INSERT INTO {positions} (pipeline, format, job, epoch)
+                VALUES ({sql.literals((writer.pipeline, LEDGER_FORMAT, writer.job_name, writer.epoch))})
+                ON DUPLICATE KEY UPDATE epoch = GREATEST(epoch, {writer.epoch});
+                SELECT format, epoch, place FROM {positions} WHERE pipeline = {self.pipeline}"""
+            )
         if epoch != writer.epoch:
             raise self.refusal()
         if found > LEDGER_FORMAT:
@@ -112,16 +115,18 @@ class Ledger:
         if not self.exists() or (self._epoch() or 0) > self.writer.epoch:
             return
         self._end_earlier_sessions()
-        if self.connection.run(
-            f"UPDATE {self.part('positions')} SET released = true, epoch = {self.writer.epoch}"
-            f" WHERE pipeline = {self.pipeline} AND epoch <= {self.writer.epoch}"
-        ):
+        with failpoint(Point.MYSQL_RELEASE, self.writer.job_name):
+            is_released = self.connection.run(
+                f"UPDATE {self.part('positions')} SET released = true, epoch = {self.writer.epoch}"
+                f" WHERE pipeline = {self.pipeline} AND epoch <= {self.writer.epoch}"
+            )
+        if is_released:
             self.connection.run(f"DELETE FROM {self.part('staged')} WHERE pipeline = {self.pipeline}")
 
     def begin(self, is_copy: bool = True) -> None:
         self.connection.run(f"{as_copy(is_copy)}; BEGIN")
 
-    def commit(self, cursor: Cursor | None = None, expected: Cursor | None = None) -> None:
+    def commit(self, point: Point, cursor: Cursor | None = None, expected: Cursor | None = None) -> None:
         """Commits only if the epoch is still the writer's, and the cursor still the expected one."""
         moved = f", place = {sql.literal(cursor.model_dump_json())}, place_id = {_place_id(cursor)}" if cursor else ""
         unmoved = f" AND place_id = {_place_id(expected)}" if expected else ""
@@ -130,7 +135,8 @@ class Ledger:
             f" WHERE pipeline = {self.pipeline} AND epoch = {self.writer.epoch}{unmoved}"
         ):
             raise self.refusal()
-        self.connection.run("COMMIT")
+        with failpoint(point, self.writer.job_name):
+            self.connection.run("COMMIT")
 
     def save_tables(self, tables: Mapping[str, TableState]) -> None:
         for table_id, state in tables.items():
@@ -191,7 +197,7 @@ class Ledger:
         self.connection.run(
             f"UPDATE {self.part('splits')} SET loaded = {rows} WHERE {self.key(table_id)} AND number = {split.number}"
         )
-        self.commit()
+        self.commit(Point.MYSQL_SPLIT)
 
     def refusal(self) -> Exception:
         epoch = self._epoch()

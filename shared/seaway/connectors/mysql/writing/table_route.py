@@ -14,6 +14,7 @@ from seaway.connectors.mysql.writing.target import Target, TargetName, describe_
 from seaway.connectors.mysql.writing.tenancy import Tenancy
 from seaway.connectors.protocols import Rows, TargetTraits, Writer
 from seaway.errors import BadInput
+from seaway.failpoints import Point, failpoint
 from seaway.model.progress import Phase, Split, TableState
 from seaway.model.tables import TableSchema
 
@@ -99,9 +100,10 @@ class TableRoute:
             ledger.replace_splits(table.id, "", [])
             ledger.save_tables({table.id: state.but(phase=Phase.WAITING, load_id="", rows_copied=0)})
             dead_letters.forget(ledger, table.id)
-            ledger.commit()
+            ledger.commit(Point.MYSQL_RESET)
             if has_rows(connection, name):
-                connection.run(f"TRUNCATE {name.quoted}")
+                with failpoint(Point.MYSQL_TRUNCATE_DDL, ledger.writer.job_name):
+                    connection.run(f"TRUNCATE {name.quoted}")
             if unique := self._in_the_way(ledger, held, table, target):
                 connection.run(f"ALTER TABLE {name.quoted} {', '.join(f'DROP INDEX {sql.name(n)}' for n in unique)}")
         takes_turns = self._matches(table, target) and not (table.key_is_enforced and target.has_index_on(table.key))
@@ -122,7 +124,7 @@ class TableRoute:
         if held.staged:
             ledger.begin(self.is_copy(writer, table))
             self._loader(ledger, table, held).replay()
-            ledger.commit()
+            ledger.commit(Point.MYSQL_MERGE)
         # A log that is replayed over a copy from several moments may break a unique index for a while.
         held = self._housing.index(ledger, table, held, unique=state.exact or not writer.follows)
         if not writer.follows and self._housing.is_mirror(writer):

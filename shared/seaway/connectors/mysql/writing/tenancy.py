@@ -7,6 +7,7 @@ from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.writing.ledger import SUPERSEDED, Ledger
 from seaway.connectors.mysql.writing.target import TargetName
 from seaway.connectors.relational.admission import Hold
+from seaway.failpoints import Point
 from seaway.model.base import digest
 
 NO_TABLE = ""  # In place of a table's mark, for rows that go to a statement.
@@ -48,7 +49,7 @@ def store(ledger: Ledger, tenancy: Tenancy, name: TargetName) -> None:
 def commit(ledger: Ledger, tenancy: Tenancy, name: TargetName) -> None:
     ledger.begin()
     store(ledger, tenancy, name)
-    ledger.commit()
+    ledger.commit(Point.MYSQL_INDEX)
 
 
 def evict(ledger: Ledger, tenancy: Tenancy, fence: bool = True) -> None:

@@ -10,6 +10,7 @@ from seaway.connectors.mysql.writing import dead_letters
 from seaway.connectors.mysql.writing.ledger import Ledger
 from seaway.connectors.protocols import DeadLetter, Rows, Written
 from seaway.errors import TableFault
+from seaway.failpoints import Point
 from seaway.model.progress import Cursor, Split, TableState
 from seaway.model.tables import TableSchema
 
@@ -55,7 +56,7 @@ class MySqlChangeWriter:
     def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
         with self._connection.deadline(self._patience_s):
             self._ledger.save_tables(tables)
-            self._ledger.commit(cursor, expected=self._stored)
+            self._ledger.commit(Point.MYSQL_CHANGES, cursor, expected=self._stored)
         return Written(0)
 
 
