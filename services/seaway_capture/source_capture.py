@@ -112,6 +112,9 @@ class SourceCapture:
             contextlib.closing(CacheWriter(self._settings, self._admin, self._source_id)) as cache,
         ):
             if not staying:
+                # Only from here on would a successor fence this process, and a new job may be using the slot by now.
+                if not self._is_owner() or self._readers.plan is not plan:
+                    return True
                 log.drop()
                 cache.delete_topic()
                 self._readers.tell(list(plan.readers), Result.DONE)

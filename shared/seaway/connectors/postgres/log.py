@@ -38,6 +38,7 @@ class PostgresLog:
         assert self._connection.sighting
         self._sighting = self._connection.sighting
         self._slot = Slot(self._connection, name)
+        self._slot.sign_in()
         self._stream: ReplicationStream | None = None
         self._packer: Packer | None = None
         self._lookout: Lookout | None = None

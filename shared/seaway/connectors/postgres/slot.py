@@ -30,10 +30,15 @@ class Slot:
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection, self._name, self._literal = connection, sql.name(name), sql.literal(name)
         self._label = name
+        self._signature = f"hashtextextended({sql.literal(f'seaway capture {name}')}, 0)"
         self._published = (
             "SELECT prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid"
             f" WHERE p.pubname = {self._literal}"
         )
+
+    def sign_in(self) -> None:
+        """The session holds a lock that is named for the slot, so that a successor can find it."""
+        self._connection.run(f"SELECT pg_advisory_lock_shared({self._signature})")
 
     def create(self, patience_s: float) -> str:
         """Replaces whatever has this name, and returns the position that the new slot starts at."""
@@ -62,7 +67,7 @@ class Slot:
 
     def verify(self, position: str, was_promoted: bool = False) -> None:
         """Raises unless the slot can still send all that follows the position."""
-        self._evict_sender()
+        self._take_over()
         found = self._connection.row(
             f"""SELECT wal_status, confirmed_flush_lsn::text, pg_current_wal_flush_lsn()::text,
                 EXISTS (SELECT FROM pg_publication WHERE pubname = slot_name)
@@ -159,7 +164,7 @@ class Slot:
         return retained
 
     def drop(self) -> None:
-        self._evict_sender()
+        self._take_over()
         slots = f"pg_replication_slots WHERE slot_name = {self._literal}"
         with failpoint(Point.SLOT_DROP, self._label):
             self._connection.run(f"SELECT pg_drop_replication_slot(slot_name) FROM {slots}")
@@ -184,8 +189,13 @@ class Slot:
     def _published_ids(self) -> set[str]:
         return {str(oid) for (oid,) in self._connection.rows(self._published)}
 
-    def _evict_sender(self) -> None:
-        """The sender of a capture that was killed or replaced may still hold the slot."""
+    def _take_over(self) -> None:
+        """A capture that was frozen may hold the slot or a table's lock, and would change both when it wakes."""
+        self._connection.run(
+            f"""SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = {self._signature}
+              AND datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"""
+        )
         deadline = time.monotonic() + _EVICTION_TIMEOUT_S
         while self._connection.rows(
             "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots"
