@@ -158,3 +158,9 @@ def test_the_archive_never_lacks_a_job(failpoints, points, mode, out):
     assert archive.read("new", Topic.COORDINATOR_STATE).values == {f"job{n}": [b"%d" % n] for n in range(3)}
     kept = sorted(str(path.relative_to(out / "_jobs/cluster")) for path in out.rglob("*") if path.is_file())
     assert kept == [f"new/coordinator.state/0/{end}/{end}" for end in (2, 3)]
+
+
+def test_a_receipt_with_the_number_in_its_text_still_counts(settings, out):
+    sink = file_sink(settings, out, file_format_type="csv")
+    durable_files.write_atomically(out / "_seaway/run-1/published", b"7")
+    assert [sink.has_published_after(WRITER, checkpoint, []) for checkpoint in (6, 7)] == [True, False]

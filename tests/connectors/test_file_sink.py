@@ -202,7 +202,7 @@ def test_old_data_is_dropped_only_by_the_commit_which_can_be_repeated(settings, 
     assert contents(out) == before
     for _ in range(2):
         load.sink.commit(load.writer, 1, files)
-        (out / "_seaway/b-1/published").unlink()  # As if it had crashed before its receipt.
+        (out / "_seaway/b-1/published.1").unlink()  # As if it had crashed before its receipt.
         assert contents(out) == [b"1,a\n"] and not list(out.glob("name=*"))
 
 

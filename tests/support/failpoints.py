@@ -18,15 +18,17 @@ FENCED = 3  # A child's exit code.
 _CHILD_TIMEOUT_S = 90
 # So that a child starts in milliseconds.
 _PRELOADED = [
-    "pytest",
     "pandas",
     "seaway.connectors.localfile.assembling",
+    "seaway.connectors.localfile.file_rows",
     "seaway.connectors.localfile.staging",
-    "seaway.connectors.mysql.writing.load",
     "seaway.connectors.mysql.sink",
-    "seaway.connectors.postgres.apply",
+    "seaway.connectors.mysql.writing.load",
+    "seaway.connectors.postgres.following",
+    "seaway.connectors.postgres.load",
     "seaway.connectors.postgres.sink",
-    "tests.connectors.postgres_mirror",
+    "tests.connectors.test_failpoints_databases",
+    "tests.connectors.test_failpoints_files",
 ]
 _children = multiprocessing.get_context("forkserver")
 _children.set_forkserver_preload(_PRELOADED)
@@ -94,7 +96,8 @@ def failpoint_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def failpoints(request, failpoint_folder):
+def failpoints(request, failpoint_folder, monkeypatch):
+    monkeypatch.setenv(VARIABLE, str(failpoint_folder))  # Unit tests start without Seaway's variables.
     failpoints = Failpoints(failpoint_folder)
     yield failpoints
     given = request.node.callspec.params if hasattr(request.node, "callspec") else {}
