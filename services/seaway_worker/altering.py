@@ -13,6 +13,7 @@ from seaway.model.progress import Phase, TableState
 from seaway.model.public import EventType
 from seaway.planner.binding import Target
 from seaway.planner.evolution import after_fault, evolve
+from seaway_worker.journal import ManifestJournal
 from seaway_worker.stream import Stream
 
 _TRY_AGAIN_AFTER_S = 1
@@ -31,6 +32,8 @@ async def alter_tables(stream: Stream) -> NoReturn:
             except TableFault as fault:
                 await stream.journal.save_table(target.table, after_fault(stream.binding.plan, state, fault))
             except Transient as error:  # Such as a lock on this table, which must not hold up the others.
+                if isinstance(stream.journal, ManifestJournal):
+                    raise  # Only a new attempt can find out whether its checkpoint was completed.
                 stream.states[table_id] = state.but(problem=Problem.of(error))
                 await asyncio.sleep(_TRY_AGAIN_AFTER_S)
             stream.attempt.reporter.progress()

@@ -90,6 +90,31 @@ def test_a_promoted_replica_that_lacks_what_was_read_is_refused_however_much_it_
         assert arrived(binlog) == [5]
 
 
+def test_row_versions_rise_on_a_replica_whose_log_has_lower_positions(pair, proxy):
+    primary, replica = pair
+
+    def versions():
+        batches = binlog.items(binlog.table("marks"))
+        return [row for batch in batches for row in zip(batch.commits, batch.after["n"].to_pylist(), strict=True)]
+
+    while len(primary.rows("SHOW BINARY LOGS")) <= len(replica.rows("SHOW BINARY LOGS")) + 1:
+        primary.run("FLUSH LOCAL BINARY LOGS")
+    with Binlog(primary, url=proxy.url()) as binlog:
+        primary.run(*put(1))
+        cached, stored = versions(), binlog.position
+        primary.run(*put(2))
+        assert arrived(binlog) == [2]
+        binlog.position = stored  # The capture has died before it could cache that.
+        await_applied(primary, replica)
+        promote(replica)
+        replica.run(*put(3))
+        move(proxy, binlog, replica)
+        binlog.restart()
+        commits, numbers = zip(*cached, *versions(), strict=True)
+    assert numbers == ("1", "2", "3")
+    assert commits[0] < commits[1] < commits[2]
+
+
 def test_a_replica_that_logs_statements_is_refused(pair, proxy):
     primary, replica = pair
     with Binlog(primary, url=proxy.url()) as binlog:
