@@ -13,6 +13,7 @@ from seaway.connectors.postgres.source_checks import unfit_to_publish, unsafe_to
 from seaway.connectors.postgres.trail import Trail
 from seaway.connectors.protocols import LogLost
 from seaway.errors import BadInput, NeedsOperator, Transient
+from seaway.failpoints import Point, failpoint
 from seaway.model.tables import TableSchema
 
 # Just long enough for the server to make autovacuum give way. The log is not read while a lock is waited for.
@@ -29,23 +30,30 @@ class Slot:
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection, self._name, self._literal = connection, sql.name(name), sql.literal(name)
         self._label = name
+        self._signature = f"hashtextextended({sql.literal(f'seaway capture {name}')}, 0)"
         self._published = (
             "SELECT prrelid FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid"
             f" WHERE p.pubname = {self._literal}"
         )
+
+    def sign_in(self) -> None:
+        """The session holds a lock that is named for the slot, so that a successor can find it."""
+        self._connection.run(f"SELECT pg_advisory_lock_shared({self._signature})")
 
     def create(self, patience_s: float) -> str:
         """Replaces whatever has this name, and returns the position that the new slot starts at."""
         self.drop()
         # From version 18, updates fail if a generated column is in the replica identity and not published.
         generated = ", publish_generated_columns = stored" if self._connection.version >= 180_000 else ""
-        self._connection.run(f"CREATE PUBLICATION {self._name} WITH (publish_via_partition_root{generated})")
+        with failpoint(Point.SLOT_PUBLICATION, self._label):
+            self._connection.run(f"CREATE PUBLICATION {self._name} WITH (publish_via_partition_root{generated})")
         failover = ", failover => true" if self._connection.version >= _HAS_FAILOVER_FROM else ""
         try:
-            position: str = self._connection.value(
-                f"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = {int(patience_s * 1000)};"
-                f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput'{failover})"
-            )
+            with failpoint(Point.SLOT_CREATE, self._label):
+                position: str = self._connection.value(
+                    f"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = {int(patience_s * 1000)};"
+                    f"SELECT lsn::text FROM pg_create_logical_replication_slot({self._literal}, 'pgoutput'{failover})"
+                )
         except Transient as error:
             if "statement timeout" in error.cause:
                 raise Transient(
@@ -59,7 +67,7 @@ class Slot:
 
     def verify(self, position: str, was_promoted: bool = False) -> None:
         """Raises unless the slot can still send all that follows the position."""
-        self._evict_sender()
+        self._take_over()
         found = self._connection.row(
             f"""SELECT wal_status, confirmed_flush_lsn::text, pg_current_wal_flush_lsn()::text,
                 EXISTS (SELECT FROM pg_publication WHERE pubname = slot_name)
@@ -122,7 +130,8 @@ class Slot:
                 if isinstance(error, Transient) or self._publishable(missing) == names:
                     raise
             else:
-                self._connection.run("COMMIT" if is_sound else "ROLLBACK")
+                with failpoint(Point.SLOT_PUBLISH, self._label):
+                    self._connection.run("COMMIT" if is_sound else "ROLLBACK")
                 if is_sound:
                     return
 
@@ -132,7 +141,8 @@ class Slot:
             WHERE c.oid IN ({self._published}) AND (c.oid <> ALL ({oids(tables)}) OR {unsafe_to_publish()})"""
         )
         if surplus:
-            self._connection.run(f"{_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} DROP TABLE {surplus}")
+            with failpoint(Point.SLOT_UNPUBLISH, self._label):
+                self._connection.run(f"{_LOCK_TIMEOUT} ALTER PUBLICATION {self._name} DROP TABLE {surplus}")
 
     def changed_tables(self, tables: Sequence[TableSchema]) -> list[str | None]:
         harmed = self._connection.rows(
@@ -154,10 +164,10 @@ class Slot:
         return retained
 
     def drop(self) -> None:
-        self._evict_sender()
-        self._connection.run(
-            f"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {self._literal}"
-        )
+        self._take_over()
+        slots = f"pg_replication_slots WHERE slot_name = {self._literal}"
+        with failpoint(Point.SLOT_DROP, self._label):
+            self._connection.run(f"SELECT pg_drop_replication_slot(slot_name) FROM {slots}")
         self._connection.run(f"DROP PUBLICATION IF EXISTS {self._name}")
         self.use_trigger(False)
 
@@ -179,8 +189,13 @@ class Slot:
     def _published_ids(self) -> set[str]:
         return {str(oid) for (oid,) in self._connection.rows(self._published)}
 
-    def _evict_sender(self) -> None:
-        """The sender of a capture that was killed or replaced may still hold the slot."""
+    def _take_over(self) -> None:
+        """A capture that was frozen may hold the slot or a table's lock, and would change both when it wakes."""
+        self._connection.run(
+            f"""SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = {self._signature}
+              AND datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"""
+        )
         deadline = time.monotonic() + _EVICTION_TIMEOUT_S
         while self._connection.rows(
             "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots"
