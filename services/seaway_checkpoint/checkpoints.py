@@ -8,11 +8,13 @@ from seaway.control.machine import Decision, Machine
 from seaway.model.messages import Acknowledgement, BarrierRequest, PinRelease, PinRequest
 from seaway.model.parts import Part
 from seaway_checkpoint import caches, pins
+from seaway_checkpoint.limits import Limits
 from seaway_checkpoint.state import (
     AGENDA,
     Agenda,
     Cache,
     Contents,
+    Measured,
     Pin,
     Released,
     RemoveManifests,
@@ -21,6 +23,7 @@ from seaway_checkpoint.state import (
     Trim,
     cache_key,
     contents_key,
+    fill_key,
     found,
     pin_key,
 )
@@ -37,30 +40,35 @@ class Checkpoints(Machine[State]):
     tick_s = 0.25
     acts_after_storing = True
 
-    def __init__(self, grace_s: float, history_s: float) -> None:
-        self._grace_s, self._released_s = grace_s, max(history_s, _LATEST_MESSAGE_S)
+    def __init__(self, grace_s: float, history_s: float, max_bytes: int = 0, patience_s: float = 0) -> None:
+        self._limits, self._released_s = Limits(grace_s, max_bytes, patience_s), max(history_s, _LATEST_MESSAGE_S)
 
     def handle(
         self,
         states: Mapping[str, State],
         key: str,
-        message: PinRequest | Acknowledgement | PinRelease | BarrierRequest,
+        message: PinRequest | Acknowledgement | PinRelease | BarrierRequest | Measured,
         now: float,
     ) -> Decision[State]:
         decision: Decision[State] = Decision()
+        if isinstance(message, Measured):
+            readers = found(states, AGENDA, Agenda()).readers.get(key, ())
+            caches.take_measurement(decision, states, key, _pins_of(states, readers), message, now, self._limits)
+            return decision
         pin = states.get(pin_key(message.pipeline), Pin(source_id=key))
         if not isinstance(pin, Pin):
             return decision
         before, contents = pin, found(states, contents_key(message.pipeline), Contents())
+        cache = found(states, cache_key(key), Cache())
+        pin = pins.with_losses(pin, cache)
         match message:
             case PinRequest() if message.epoch >= pin.epoch:
-                pin = pins.grant(decision, pin, contents, message, now)
+                pin = pins.grant(decision, pin, contents, message, cache, now)
             case Acknowledgement() if message.epoch >= pin.epoch:
                 pin = pins.complete(decision, pin, contents, message, now)
             case PinRelease():
                 pin = pins.release(decision, pin, contents, message.pipeline, now)
             case BarrierRequest():
-                cache = found(states, cache_key(key), Cache())
                 flushes = {message.pipeline: message.flush}
                 decision.remember(cache_key(key), caches.flush(decision, key, cache, now, flushes))
                 _reschedule(decision, states, message.pipeline, pin)
@@ -104,12 +112,13 @@ class Checkpoints(Machine[State]):
             return decision
         readers, due_at = dict(agenda.readers), dict(agenda.due_at)
         for source_id in [source_id for source_id, time in due_at.items() if time <= now]:
-            held = [pin for pipeline in readers[source_id] if isinstance(pin := states[pin_key(pipeline)], Pin)]
+            held = list(_pins_of(states, readers[source_id]).values())
             if held or found(states, cache_key(source_id), Cache()).flushes:
-                due_at[source_id] = caches.tend(decision, states, source_id, held, now, self._grace_s)
+                due_at[source_id] = caches.tend(decision, states, source_id, held, now, self._limits)
             else:
                 del readers[source_id], due_at[source_id]
                 decision.store(cache_key(source_id), None)
+                decision.changes[fill_key(source_id)] = None
                 decision.send(Topic.CHECKPOINTS, source_id, None)
         if now >= agenda.sweep_at:
             self._forget_released(decision, states, now)
@@ -125,6 +134,10 @@ class Checkpoints(Machine[State]):
                     decision.store(key, None)
                     # Once more, since the partition's last owner may have written one after the removal.
                     decision.effects.append(RemoveManifests(state.job_id, key.partition("/")[2]))
+
+
+def _pins_of(states: Mapping[str, State], pipelines: tuple[str, ...]) -> dict[str, Pin]:
+    return {pipeline: pin for pipeline in pipelines if isinstance(pin := states[pin_key(pipeline)], Pin)}
 
 
 def _reschedule(decision: Decision[State], states: Mapping[str, State], pipeline: str, pin: Pin) -> None:

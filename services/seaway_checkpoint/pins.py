@@ -6,6 +6,7 @@ from seaway.model.messages import Acknowledgement, Completion, PinGrant, PinRequ
 from seaway.model.parts import Part
 from seaway.model.progress import Manifest, PipelineState
 from seaway_checkpoint.state import (
+    Cache,
     Contents,
     Pin,
     Released,
@@ -19,14 +20,26 @@ from seaway_checkpoint.state import (
 )
 
 
-def grant(decision: Decision[State], pin: Pin, contents: Contents, request: PinRequest, now: float) -> Pin:
+def with_losses(pin: Pin, cache: Cache) -> Pin:
+    """While a pin holds nothing, trimming goes on past what the cap took."""
+    if pin.place is None and cache.topic_id == pin.topic_id:
+        return pin.but(lost_before=max(pin.lost_before, cache.trimmed))
+    return pin
+
+
+def grant(
+    decision: Decision[State], pin: Pin, contents: Contents, request: PinRequest, cache: Cache, now: float
+) -> Pin:
     offset = pin.offset if pin.topic_id == request.topic_id else 0
+    if request.offset is not None and (request.epoch, request.serial) > (pin.epoch, pin.serial):
+        offset = request.offset
     epoch, serial = max((pin.epoch, pin.serial), (request.epoch, request.serial))
-    fields = request.model_dump(include={"job_id", "topic_id", "interval_s", "retained"})
-    pin = pin.but(epoch=epoch, serial=serial, offset=offset, heard_at=now, **fields)
+    fields = request.model_dump(include={"job_id", "job_name", "interval_s", "retained"})
+    pin = pin.moved_to(request.topic_id, offset).but(epoch=epoch, serial=serial, heard_at=now, **fields)
     decision.store(pin_key(request.pipeline), pin)
     manifest = pin.head and whole_manifest(pin.head, contents)
     answer = PinGrant(pipeline=request.pipeline, epoch=request.epoch, serial=request.serial, manifest=manifest)
+    answer = answer.but(kept_from=cache.trimmed if cache.topic_id == pin.topic_id else 0, lost_before=pin.lost_before)
     decision.send(Topic.CHECKPOINTS, request.pipeline, answer)
     return pin
 
@@ -56,7 +69,7 @@ def complete(decision: Decision[State], pin: Pin, contents: Contents, ack: Ackno
     pin = pin.but(job_id=ack.job_id, epoch=ack.epoch, serial=ack.serial, head=head)
     pin = pin.but(awaits_barriers=ack.awaited, heard_at=now)
     if ack.oldest_cursor:
-        pin = pin.but(topic_id=ack.oldest_cursor.topic_id, offset=ack.oldest_cursor.offset)
+        pin = pin.moved_to(ack.oldest_cursor.topic_id, ack.oldest_cursor.offset)
     decision.store(pin_key(ack.pipeline), pin)
     decision.effects.append(StoreManifest(head, contents, len(changes), pin.retained))
     _answer(decision, ack, head.checkpoint)

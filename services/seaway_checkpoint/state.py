@@ -2,11 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TypeVar
 
+from seaway.cache.marks import Mark
 from seaway.model.base import Message, Record
 from seaway.model.parts import Part, assembled
 from seaway.model.progress import Manifest
+
+
+class Alarm(StrEnum):
+    """How much of the cache's cap a reader has yet to read."""
+
+    NONE = "none"
+    HALF = "half"
+    NEAR = "near"
+    OVER = "over"
+    CUT_OFF = "cut off"
 
 
 class Pin(Message):
@@ -23,6 +35,28 @@ class Pin(Message):
     heard_at: float = 0
     retained: int | None = None
     head: Manifest | None = None  # The last manifest, without its parts.
+    job_name: str = ""
+    lost_before: int = 0  # The cap has taken its places before this offset. Zero again once it has left them.
+    alarm: Alarm = Alarm.NONE
+    reported: int = 0  # The number of its last CacheReport.
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.offset < self.lost_before
+
+    @property
+    def place(self) -> int | None:
+        """From where it holds the cache. If only a table's own place was lost, the others keep the pipeline's."""
+        if not self.is_cut_off:
+            return self.offset
+        cursor = self.head.state.cursor if self.head else None
+        return (
+            cursor.offset if cursor and cursor.topic_id == self.topic_id and cursor.offset >= self.lost_before else None
+        )
+
+    def moved_to(self, topic_id: str | None, offset: int) -> "Pin":
+        stays_cut_off = topic_id == self.topic_id and offset < self.lost_before
+        return self.but(topic_id=topic_id, offset=offset, lost_before=self.lost_before if stays_cut_off else 0)
 
 
 class Released(Message):
@@ -55,6 +89,16 @@ class Cache(Message):
     passed: tuple[Passed, ...] = ()
 
 
+class Fill(Message):
+    """Never stored: what the last measurement of a cache found. So after a restart, patience starts anew."""
+
+    asked_at: float = 0
+    topic_id: str | None = None
+    fits_from: int = 0  # What follows this offset is within the cap.
+    last: int = 0  # The last record's offset.
+    over_since: dict[str, float] = {}  # By pipeline.
+
+
 class Agenda(Message):
     """Never stored: it spares a tick from looking at the rest."""
 
@@ -63,7 +107,7 @@ class Agenda(Message):
     sweep_at: float = 0
 
 
-State = Pin | Released | Part | Contents | Cache | Agenda
+State = Pin | Released | Part | Contents | Cache | Fill | Agenda
 AGENDA = "agenda"
 
 S = TypeVar("S", bound=Message)
@@ -91,6 +135,10 @@ def cache_key(source_id: str) -> str:
     return f"cache/{source_id}"
 
 
+def fill_key(source_id: str) -> str:
+    return f"fill/{source_id}"
+
+
 def whole_manifest(head: Manifest, contents: Contents) -> Manifest:
     return head.but(state=assembled(head.state.cursor, contents.parts))
 
@@ -114,3 +162,28 @@ class Trim:
     source_id: str
     topic_id: str
     keep_from: int
+
+
+@dataclass(frozen=True)
+class Measure:
+    source_id: str
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Comes back from a Measure."""
+
+    topic_id: str
+    marks: tuple[Mark, ...]  # From the first record to the last.
+
+
+@dataclass(frozen=True)
+class GraceShortened:
+    """The cap has trimmed what the grace window would have kept."""
+
+    source_id: str
+
+
+@dataclass(frozen=True)
+class Warn:
+    text: str

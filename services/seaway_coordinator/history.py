@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from seaway.model.base import Problem
 from seaway.model.progress import Phase
 from seaway.model.public import Event, EventType, SavepointStage
-from seaway_coordinator.state import Job, Pipeline
+from seaway_coordinator.state import Job, Pipeline, Stage
 
 
 def events_between(before: Job | None, after: Job | None, template: Event) -> Iterator[Event]:
@@ -26,10 +26,12 @@ def events_between(before: Job | None, after: Job | None, template: Event) -> It
 
 
 def _pipeline_events(before: Pipeline | None, after: Pipeline, template: Event) -> Iterator[Event]:
-    known = (before.problem, before.source_problem) if before else ()
-    for problem in (after.problem, after.source_problem):
+    known = (before.problem, before.source_problem, before.cache_warning) if before else ()
+    for problem in (after.problem, after.source_problem, after.cache_warning):
         if problem and problem not in known:
             yield _about(problem, template)
+    if before and before.cache_warning and not after.cache_warning and after.stage is not Stage.ENDED:
+        yield template.but(type=EventType.NOTE, message=f"The pipeline {after.plan.id} no longer holds its cache back.")
     phases = {table.name: table.state for table in before.tables} if before else {}
     for table in after.tables:
         if phases.get(table.name, Phase.WAITING if table.problem else table.state) is not table.state:

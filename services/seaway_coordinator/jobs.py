@@ -12,6 +12,7 @@ from seaway.model.base import Message
 from seaway.model.members import StatusInDoubt
 from seaway.model.messages import (
     BarrierRequest,
+    CacheReport,
     KeyedCommand,
     PipelineReport,
     SavepointStored,
@@ -40,6 +41,7 @@ class Jobs(Machine[JobRecord]):
         TablesFound,
         PipelineReport,
         SourceReport,
+        CacheReport,
         Unplaced,
         SavepointStored,
         SavedJob,
@@ -190,6 +192,8 @@ def _on_report(pipeline: Pipeline, message: Message) -> Pipeline:
             return lifecycle.on_worker_report(pipeline, message)
         case SourceReport() if message.pipeline == pipeline.plan.id:
             return lifecycle.on_source_report(pipeline, message)
+        case CacheReport() if message.pipeline == pipeline.plan.id:
+            return lifecycle.on_cache_report(pipeline, message)
         case Unplaced() if message.pipeline == pipeline.plan.id:
             return lifecycle.on_unplaced(pipeline, message)
     return pipeline
@@ -254,7 +258,7 @@ def _change(
 
 def _said_once(job: Job) -> list[object]:
     """What no later report would repeat if a restart lost it."""
-    return [job.savepoint, *((p.flushed, p.problem, p.source_problem, p.epoch) for p in job.pipelines)]
+    return [job.savepoint, *((p.flushed, p.problem, p.source_problem, p.epoch, p.cache_report) for p in job.pipelines)]
 
 
 def _ask(decision: Decision[JobRecord], pipeline: Pipeline, now: float) -> Pipeline:

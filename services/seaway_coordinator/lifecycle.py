@@ -4,6 +4,7 @@ from seaway.bus.publisher import Send
 from seaway.bus.topics import Topic
 from seaway.model.base import Problem
 from seaway.model.messages import (
+    CacheReport,
     Membership,
     PinRelease,
     PipelineReport,
@@ -33,12 +34,12 @@ def enter(pipeline: Pipeline, stage: Stage) -> Pipeline:
         plan = plan.but(errand=_PROOF)
         pipeline = pipeline.but(errand=ErrandStatus(number=_PROOF.number, kind=_PROOF.kind))
     pipeline = pipeline.but(stage=stage, plan=plan, lag_ms=None, waiting="", lane=None, repeats=0)
-    if stage in _INTERESTS and plan.source_id:
-        pipeline = pipeline.but(reader_revision=plan.revision)
+    if _interest(pipeline):
+        pipeline = pipeline.but(reader_revision=plan.revision, has_dead_log=stage is Stage.HELD)
     if stage in (Stage.LOOKUP, Stage.JOIN, Stage.RUN):
         pipeline = pipeline.but(resume_at=stage, outcome=None, problem=None, source_problem=None)
     if stage is Stage.ENDED:
-        pipeline = pipeline.but(retained_bytes=None, source_problem=None)
+        pipeline = pipeline.but(retained_bytes=None, source_problem=None, cache_warning=None)
     return pipeline.but(has_run=True) if stage is Stage.RUN else pipeline
 
 
@@ -53,14 +54,14 @@ def requests(pipeline: Pipeline) -> list[Send]:
     if stage is Stage.LOOKUP and plan.catalogued:
         lookup = TableLookup(job_name=plan.job_name, pipeline=plan.id, revision=plan.revision, source=plan.sources[0])
         sends.append(Send(Topic.CATALOG_REQUESTS, plan.endpoint, lookup))
-    if plan.source_id and (stage in _INTERESTS or stage is Stage.ENDED):
+    if plan.source_id and ((interest := _interest(pipeline)) or stage is Stage.ENDED):
         reader = None
-        if stage in _INTERESTS:
+        if interest:
             reader = Reader(
                 pipeline=plan.id,
                 job_name=plan.job_name,
                 revision=plan.revision,
-                interest=_INTERESTS[stage],
+                interest=interest,
                 source=plan.sources[0],
                 tables=tuple(entry for entry in plan.tables if not entry.problem),
             )
@@ -193,6 +194,19 @@ def on_source_report(pipeline: Pipeline, report: SourceReport) -> Pipeline:
     if report.result is Result.DONE and pipeline.stage is Stage.LEAVE:
         return enter(pipeline, Stage.ENDED)
     return pipeline
+
+
+def on_cache_report(pipeline: Pipeline, report: CacheReport) -> Pipeline:
+    if report.number <= pipeline.cache_report or pipeline.stage is Stage.ENDED:
+        return pipeline
+    return pipeline.but(cache_report=report.number, cache_warning=report.warning)
+
+
+def _interest(pipeline: Pipeline) -> Interest | None:
+    """What its stage asks of capture. A leaver's slot is dropped, unless another reader has made a new one of it."""
+    if pipeline.stage is Stage.HELD and pipeline.has_dead_log:
+        return Interest.LEAVING
+    return _INTERESTS.get(pipeline.stage) if pipeline.plan.source_id else None
 
 
 def _replanned(pipeline: Pipeline, tables: tuple[TablePlan, ...]) -> Pipeline:

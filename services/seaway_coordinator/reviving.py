@@ -37,6 +37,7 @@ def acknowledgement(manifest: Manifest) -> Acknowledgement:
 def _revived(pipeline: Pipeline, epoch_base: int, is_doubtful: bool, settings: Settings) -> Pipeline:
     errand = pipeline.errand if pipeline.errand and pipeline.errand.done else None
     pipeline = pipeline.but(plan=pipeline.plan.but(errand=None, epoch_base=epoch_base), errand=errand, flushed=0)
+    pipeline = pipeline.but(cache_warning=None, cache_report=0, retained_bytes=None)
     if pipeline.stage in ENDING:
         return lifecycle.enter(pipeline, pipeline.stage)
     plan, generation = pipeline.plan, pipeline.generation + _SKIPPED_GENERATIONS
@@ -47,8 +48,9 @@ def _revived(pipeline: Pipeline, epoch_base: int, is_doubtful: bool, settings: S
         pipeline = pipeline.but(plan=plan.but(unproven=True), generation=generation, resume_at=stage)
     else:
         pipeline = pipeline.but(generation=generation, reload=None, resume_at=Stage.LOOKUP)
+    pipeline = pipeline.but(has_dead_log=pipeline.reader_revision is not None)
     if pipeline.stage is Stage.HELD:
-        return pipeline
+        return lifecycle.enter(pipeline, Stage.HELD)
     if is_doubtful or pipeline.stage is Stage.STOP:
         return lifecycle.enter(pipeline.but(outcome=JobState.PAUSED, problem=None), Stage.HELD)
     return lifecycle.enter(pipeline, pipeline.resume_at)

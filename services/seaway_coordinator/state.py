@@ -60,6 +60,9 @@ class Pipeline(Record):
     errand: ErrandStatus | None = None
     lane: LaneKind | None = None
     removed: bool = False  # By an update. It is forgotten once it has ended.
+    cache_warning: Problem | None = None
+    cache_report: int = 0  # The number of the last one.
+    has_dead_log: bool = False  # Restored, and not yet joined: its old slot keeps a log that nothing can use.
 
     @property
     def state(self) -> JobState:
@@ -87,6 +90,7 @@ class Pipeline(Record):
             waiting=self.waiting,
             errand=self.errand,
             lane=self.lane,
+            cache_warning=self.cache_warning,
         )
 
 

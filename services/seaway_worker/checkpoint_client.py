@@ -48,18 +48,19 @@ class CheckpointClient:
 
     async def pin(self, plan: PipelinePlan, writer: Writer, topic_id: str | None) -> Manifest | None:
         """From the return on, the cache is not trimmed past this pipeline and older epochs complete nothing."""
-        request = PinRequest(
-            job_id=plan.job_id,
-            pipeline=writer.pipeline,
-            epoch=writer.epoch,
-            serial=next(self._serials),
-            topic_id=topic_id,
-            interval_s=plan.checkpoint_interval_s,
-            retained=plan.checkpoints_retained,
-        )
-        grant = await self._ask(plan, request)
+        return (await self.hold(plan, writer, topic_id)).manifest
+
+    async def hold(
+        self, plan: PipelinePlan, writer: Writer, topic_id: str | None, offset: int | None = None
+    ) -> PinGrant:
+        """As `pin`, but it may move the pin, and tells what has been trimmed."""
+        grant = await self._ask(plan, self._request(plan, writer, topic_id, offset))
         assert isinstance(grant, PinGrant)
-        return grant.manifest
+        return grant
+
+    def hold_soon(self, plan: PipelinePlan, writer: Writer, topic_id: str, offset: int | None) -> None:
+        """As `hold`, without waiting, so that a stream into a database can start while the service is away."""
+        self._publisher.send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, self._request(plan, writer, topic_id, offset))
 
     async def complete(
         self,
@@ -101,6 +102,19 @@ class CheckpointClient:
             cursor=state.cursor,
             oldest_cursor=state.oldest_cursor,
             awaited=False,
+        )
+
+    def _request(self, plan: PipelinePlan, writer: Writer, topic_id: str | None, offset: int | None) -> PinRequest:
+        return PinRequest(
+            job_id=plan.job_id,
+            job_name=plan.job_name,
+            pipeline=writer.pipeline,
+            epoch=writer.epoch,
+            serial=next(self._serials),
+            topic_id=topic_id,
+            offset=offset,
+            interval_s=plan.checkpoint_interval_s,
+            retained=plan.checkpoints_retained,
         )
 
     def _send_gathered(self) -> None:

@@ -21,6 +21,7 @@ class LoadPlan:
 
     def __init__(self, attempt: Attempt, snapshots: dict[int, Snapshot], start: Cursor | None) -> None:
         self._attempt, self._snapshots, self._start = attempt, snapshots, start
+        self._altered = {entry.identity: entry for entry in attempt.binding.plan.tables if entry.alterations}
         self._storages: dict[_SourceTable, str] = {}
         # Targets of the same source table get the same splits, so that they can share the reads.
         self._cuts: dict[tuple[_SourceTable, bool, str | None, bool], tuple[list[Split], str | None]] = {}
@@ -55,26 +56,28 @@ class LoadPlan:
             by_key = by_key and traits.resumable and same_rows
         else:
             by_key = by_key and (traits.resumable or not traits.emptiable)
+        source = self._attempt.binding.sources[0]
+        only_changes = isinstance(source, LogSource) and not source.copies_first and state.generation == 1
         # What a fault stopped is tried again from the start, unless its rows cannot be taken back.
         under_way = state.phase is Phase.COPYING or (state.load_id and not traits.emptiable and state.rows_copied)
         splits = await journal.unfinished_splits(table) if under_way else None
         # Without a shared snapshot, only a table's one split tells its cut, and that was not stored.
         is_shared = not journal.writer.follows or bool(self._snapshots[0].token)
         lost_cut = not is_shared and not by_key
-        must_resume = bool((splits or lost_cut) and state.rows_copied and not traits.emptiable)
-        if must_resume and journal.writer.follows and not by_key:
+        # Another server has taken over, and may lack transactions that the splits so far have seen.
+        is_foreign = splits is not None and not is_shared and state.storage != storage and not only_changes
+        must_resume = bool((splits or lost_cut or is_foreign) and state.rows_copied and not traits.emptiable)
+        if must_resume and journal.writer.follows and (not by_key or is_foreign):
             raise TableFault(
                 f"The copy into {table.full_name} was interrupted, and can neither go on nor take back its rows.",
                 "Remove its rows from the target, and run `seaway resync` on the job.",
             )
         may_resume = by_key and state.rows_copied and state.storage == storage
-        if splits is not None and ((not splits and not lost_cut) or must_resume or may_resume):
+        if splits is not None and ((not splits and not lost_cut and not is_foreign) or must_resume or may_resume):
             # The oldest cut stays, since the log must bring all that any split lacks.
             resumed = state.but(phase=Phase.COPYING, problem=None, storage=storage, exact=state.exact and not splits)
             await journal.save_table(table, resumed)
             return splits
-        source = self._attempt.binding.sources[0]
-        only_changes = isinstance(source, LogSource) and not source.copies_first and state.generation == 1
         whole = not by_key and not (traits.emptiable and is_shared)
         splits, cursors = ([], {}) if only_changes else await self._cut(target, traits, whole)
         fresh = TableState(
@@ -85,6 +88,7 @@ class LoadPlan:
             cut="" if only_changes else cut,
             exact=is_shared or not by_key or only_changes,
             cursor=self._start,
+            origin=self._altered.get(target.flows[0].identity),
             recipe=target.recipe,
             lacks_rows=only_changes,
             horizon=json.dumps(cursors) if cursors else "",

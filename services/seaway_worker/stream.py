@@ -46,6 +46,8 @@ class Stream:
         self.changes_seen = 0
         self.flush = 0  # The last one passed.
         self._loading = {t for t, state in self.states.items() if state.phase in (Phase.WAITING, Phase.COPYING)}
+        self.just_copied = set(self._loading)  # Or about to be. Each stays until it has caught up.
+        self._store_idle_after_s = min(_STORE_IDLE_CURSOR_AFTER_S, attempt.worker.settings.cache_patience_s / 2)
         self._turn, self._news = asyncio.Lock(), asyncio.Event()
         self._is_behind, self._stored_at = True, time.monotonic()
         self._pace = Pace(attempt.worker.throttles.by_pipeline[attempt.binding.plan.id])
@@ -198,13 +200,13 @@ class Stream:
             catalog=self.catalog,
             any_barrier=self._owes_acknowledgement,
             any_progress=is_watched,
-            timeout_s=_IDLE_AFTER_S if is_watched or self._has_lag else _STORE_IDLE_CURSOR_AFTER_S,
+            timeout_s=_IDLE_AFTER_S if is_watched or self._has_lag else self._store_idle_after_s,
         )
 
     def _standing(self, tables: dict[str, TableState]) -> Standing:
         assert self.journal.cursor
         is_worth_it = self._unstored_bytes > _STORE_IDLE_CURSOR_AFTER_BYTES
-        overdue = is_worth_it and time.monotonic() - self._stored_at > _STORE_IDLE_CURSOR_AFTER_S
+        overdue = is_worth_it and time.monotonic() - self._stored_at > self._store_idle_after_s
         staged, plan = isinstance(self.journal, ManifestJournal), self.binding.plan
         place = self._plans.wrap(plan, len(plan.tables)), self.writer.epoch, self.journal.cursor, self.cursor
         return Standing(*place, self._tables.wrap(tables, len(tables)), overdue, staged, self._pace.stretch_bytes)
@@ -223,6 +225,9 @@ class Stream:
         if isinstance(step, SeawayError):
             raise step
         await self.journal.record(step)
+        self.just_copied -= {
+            table_id for table_id, state in step.tables.items() if state.phase is not Phase.CATCHING_UP
+        }
         if step.set_rows_aside:
             await self.attempt.count_dead_letters()
         self.attempt.reporter.step(step)

@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, ValidationError, field_validator
 
 from seaway.errors import BadInput
 
 _PREFIX = "SEAWAY_"
+_SMALLEST_CACHE_BYTES = 16 << 20
 _MAPS = ("spark", "tags", "kafka_security", "checkpoint_storage_options")
 
 
@@ -47,6 +48,8 @@ class Settings(BaseModel):
     checkpoint_max_retained: int = Field(3, ge=1, le=10_000, description="Checkpoints kept of each pipeline.")
     checkpoint_timeout_ms: int | None = Field(None, ge=10, le=2**63 - 1, description="For a job that sets none.")
     cache_grace_s: float = Field(3600, ge=0, description="How long the cache keeps changes that every job has applied.")
+    cache_max_bytes: ByteSize = Field(ByteSize(20 << 30), description="The cap of each source's cache. 0 for none.")
+    cache_patience_s: float = Field(120, ge=3, le=86_400, description="How long a job may keep a cache above its cap.")
     checkpoint_interval_ms: int = Field(10_000, ge=10, le=86_400_000, description="For a job that sets none.")
     history_job_expire_minutes: float = Field(1440, gt=0, description="How long an ended job is remembered.")
     max_unfinished_jobs: int = Field(50_000, ge=1, description="Further submissions are refused.")
@@ -77,6 +80,13 @@ class Settings(BaseModel):
         if isinstance(path, str) and "://" in path:
             raise ValueError("it takes a folder, and checkpoint_storage takes a URL")
         return path
+
+    @field_validator("cache_max_bytes")
+    @classmethod
+    def _holds_some_frames(cls, size: ByteSize) -> ByteSize:
+        if size and not _SMALLEST_CACHE_BYTES <= size < 2**63:
+            raise ValueError("it takes a size from 16MiB, such as 20GiB, or 0 for no cap")
+        return size
 
     @field_validator("catalog_prewarm", mode="before")
     @classmethod

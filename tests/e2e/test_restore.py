@@ -107,6 +107,25 @@ def test_streams_and_history_come_back_from_s3_and_only_what_must_be_is_copied_a
         assert (lab.client.jobs(), source.traces()) == ([], [])
 
 
+def test_a_paused_stream_keeps_no_log_on_its_source_after_a_restore(started):
+    lab = started()
+    lab.source.run(BINS, PINGS)
+    lab.start()
+    stop_at_savepoints(lab, lab.name)
+    lose_kafka(lab)
+    assert lab.source.slots()
+    lab.cli("restore")
+    lab.client = Client(lab.settings)
+    wait_for(lambda: lab.source.traces() == [])
+    assert lab.status().state is JobState.PAUSED
+    lab.source.run("UPDATE bins SET id = 3 WHERE id = 2", "INSERT INTO pings VALUES ('h2', 1, '{}')")
+    lab.client.resume(lab.name)
+    lab.assert_replicated()
+    lab.source.run("DELETE FROM bins WHERE id = 1")
+    lab.assert_replicated()
+    lab.close()
+
+
 def test_copies_go_on_from_the_last_good_checkpoint_unless_that_could_double_rows(
     started, target_server, mysql_server, tmp_path
 ):

@@ -16,6 +16,10 @@ from seaway.model.progress import Cursor
 FRAGMENT_BYTES = 768 << 10
 
 
+class CacheGap(LogLost):
+    """The cache goes on, but without the frames that follow a cursor."""
+
+
 @dataclass(frozen=True)
 class StoredFrame:
     frame: Frame
@@ -80,7 +84,7 @@ def chained(cursor: Cursor, frames: Iterable[StoredFrame]) -> Iterator[StoredFra
         if frame.log_id != cursor.log_id:
             raise LogLost("The source's log was lost and started anew, so changes are missing.")
         if frame.sequence != sequence + 1 or not _is_same_place(frame.previous, position):
-            raise LogLost(f"The cache no longer holds the changes after {position.boundary}.")
+            raise CacheGap(f"The cache no longer holds the changes after {position.boundary}.")
         sequence, position = frame.sequence, frame.position
         yield stored
 

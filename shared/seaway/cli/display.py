@@ -53,6 +53,7 @@ def describe(status: JobStatus, rate: float | None = None, max_tables: int | Non
     hidden = [Text(f"and {len(status.tables) - len(tables)} more")] if len(tables) < len(status.tables) else []
     problems = [Text(plain(str(problem)), "red") for problem in status.problems]
     remarks = [Text(plain(remark), "yellow") for table in status.tables for remark in _remarks(table)]
+    remarks += [Text(plain(str(warning)), "yellow") for warning in status.warnings]
     return Group(Text(_headline(status, rate), "bold"), *([rows] if tables else []), *hidden, *remarks, *problems)
 
 
@@ -108,10 +109,10 @@ class ProgressDisplay:
             self._live.stop()
 
     def _print_news(self, status: JobStatus, rate: float, now: float) -> None:
-        for problem in status.problems:
+        for problem in (problems := status.problems + status.warnings):
             if problem not in self._problems and not problem.bad_input:
                 self.console.print(plain(str(problem)))
-        self._problems = status.problems
+        self._problems = problems
         if now - self._shown_at >= _LINE_INTERVAL_S and (news := [t for t in status.tables if t not in self._shown]):
             changes = " and {0.changes:,} changes" if status.streaming else ""
             each = [f"{plain(t.name)} {t.state}, {_copied(t)} rows{changes.format(t)}" for t in news]

@@ -70,6 +70,14 @@ class Unplaced(Message):
     refused: bool  # Otherwise it waits for its turn.
 
 
+class CacheReport(Message):
+    """The checkpoint service's word on how far a pipeline holds its cache back."""
+
+    pipeline: str
+    number: int  # Rises with each.
+    warning: Problem | None = None
+
+
 class SavepointStored(Message):
     """The checkpoint storage has the job as it stopped."""
 
@@ -165,6 +173,8 @@ class PinRequest(Message):
     topic_id: str | None
     interval_s: float
     retained: int | None = None
+    job_name: str = ""
+    offset: int | None = None  # Keep what follows it, instead of what the pin has kept so far.
 
 
 class Acknowledgement(Message):
@@ -208,6 +218,8 @@ class PinGrant(Message):
     epoch: int
     serial: int
     manifest: Manifest | None = None
+    kept_from: int = 0  # The cache has been trimmed up to this offset, or is about to be.
+    lost_before: int = 0  # The cap has taken the pipeline's places before this offset.
 
 
 class Completion(Message):

@@ -155,6 +155,7 @@ class PipelineStatus(Record):
     waiting: str = Field("", description="Why no worker has it yet.")
     errand: ErrandStatus | None = Field(None, description="The last verify, cutover or replay.")
     lane: LaneKind | None = Field(None, description="How a running stream's changes are applied.")
+    cache_warning: Problem | None = Field(None, description="It holds back much of its cache, or has lost its place.")
 
 
 class SavepointStage(StrEnum):
@@ -183,6 +184,10 @@ class JobStatus(Message):
     def problems(self) -> list[Problem]:
         found = [pipeline.problem for pipeline in self.pipelines] + [table.problem for table in self.tables]
         return list(dict.fromkeys(problem for problem in found if problem))
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return [pipeline.cache_warning for pipeline in self.pipelines if pipeline.cache_warning]
 
 
 class Sample(Message):
