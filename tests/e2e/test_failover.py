@@ -8,10 +8,12 @@ import pytest
 
 from seaway.model.progress import Phase
 from tests.support.background import repeating
+from tests.support.errands import outcome
 from tests.support.proxy import Proxy
 from tests.support.standbys import (
     PostgresStandby,
     await_applied,
+    await_replayed,
     detach,
     has_synced_slot,
     mysql_pair,
@@ -176,3 +178,71 @@ def test_a_mysql_replica_takes_over_from_a_stream_and_a_copy_once_it_has_caught_
             query = f"SELECT {columns} FROM {table} ORDER BY 1"
             assert each.target.rows(query) == replica.rows(query)
     assert lab.target.rows(versions) == untouched, "the table was copied again"
+
+
+@pytest.mark.parametrize("mode", ["DROP_DATA", "APPEND_DATA"])
+def test_a_mysql_copy_whose_last_split_saw_a_lost_transaction_starts_over_or_is_refused(own, lab_for, mode):
+    first, second = map(own, mysql_pair("mysql"))
+    lab = lab_for(first, "postgresql")
+    primary, replica = replicated_database(first, second)
+    lab.source = primary
+    primary.run(URNS, ROWS)
+    await_applied(primary, replica)
+    replica.run("STOP REPLICA")
+    lab.target.run(
+        URNS,
+        "INSERT INTO urns VALUES (-1, 0, 'not from the source')",
+        """CREATE FUNCTION gates() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+            AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(NEW.id); RETURN NEW; END';
+        CREATE TRIGGER gates BEFORE INSERT ON urns FOR EACH ROW WHEN (NEW.id IN (1, 1999)) EXECUTE FUNCTION gates();
+        ALTER TABLE urns ENABLE ALWAYS TRIGGER gates""",
+    )
+    is_held_at = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = %s AND NOT granted"
+    with lab.target.session() as gates:
+        gates.execute("SELECT pg_advisory_lock(1), pg_advisory_lock(1999)")
+        submit(lab, url_of(primary, replica), split_rows=500, env={"parallelism": 1}, sink={"data_save_mode": mode})
+        wait_for(lambda: lab.target.rows(is_held_at, 1))
+        with lab.frozen("capture"):
+            for (sender,) in primary.rows("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog%'"):
+                primary.run(f"KILL {sender}")
+            primary.run("UPDATE urns SET note = 'lost' WHERE id >= 1900")
+            gates.execute("SELECT pg_advisory_unlock(1)")
+            wait_for(lambda: lab.target.rows(is_held_at, 1999))
+            first.stop(immediate=True)
+            promote(replica)
+    lab.source = replica
+    if mode == "APPEND_DATA":
+        assert "neither go on nor take back its rows" in lab.paused_table().problem.cause
+        assert lab.target.value("SELECT count(*) FROM urns WHERE note = 'lost'") == 100
+        lab.target.run("TRUNCATE urns")
+        lab.client.resync(lab.name)
+    lab.until(lambda status: not status.problems and status.tables[0].state is Phase.LIVE)
+    lab.settle()
+    assert lab.target.rows("SELECT * FROM urns ORDER BY id") == replica.rows("SELECT * FROM urns ORDER BY id")
+
+
+def test_a_repair_that_read_a_lost_transaction_is_made_again(own, lab_for):
+    lab, primary, standby = postgres_lab(own, lab_for)
+    submit(lab, url_of(primary, standby))
+    lab.settle()
+    await_synchronised(primary, standby)
+    lab.target.run("UPDATE urns SET note = 'wrong' WHERE id = 1; INSERT INTO urns VALUES (-1, 0, 'surplus')")
+    note = "SELECT note FROM urns WHERE id = 1"
+    with contextlib.ExitStack() as thawing:
+        with lab.target.gate("urns", on="DELETE", deferred=True):  # The rows are judged, and deletes go first.
+            reply = lab.client.verify(lab.name, repair=True)
+            lab.target.held_at_gate()
+            primary.run("UPDATE urns SET note = 'kept' WHERE id = 1")
+            lab.await_cached()
+            thawing.enter_context(lab.frozen("capture"))
+            primary.run("SELECT pg_terminate_backend(active_pid, 10000) FROM pg_replication_slots WHERE failover")
+            await_replayed(primary, standby)
+            detach(standby)
+            primary.run("UPDATE urns SET note = 'copied' WHERE id = 1")  # As it was judged.
+        wait_for(lambda: lab.target.value(note) == "copied")
+        primary.server.stop(immediate=True)
+        promote(standby)
+    lab.source = standby
+    assert outcome(lab, reply).succeeded
+    lab.assert_replicated()
+    assert lab.target.value(note) == "kept"

@@ -82,12 +82,23 @@ class TableCheck:
             self.wants_new_copy = not pair.rules.shared
             return
         may_delete = not pair.rules.shared and not (pair.soft_delete and scene.stream is None)
-        if refusal := await repair(pair, verdict, scene.mender(self.place, pair), may_delete):
-            scene.notes.append(f"{self.place.label}: a row could not be repaired. {refusal.cause}")
-        after = await recheck(pair, verdict.rows, scene.following)
-        wrong = distinct(np.concatenate([after.identities, after.undecided]))
+        after = await self._repair(verdict, may_delete)
+        undecided = [after.undecided]
+        if scene.stream and len(after.identities):  # A failover may have taken back what was just read.
+            after = await self._repair(after, may_delete)
+        wrong = distinct(np.concatenate([after.identities, after.undecided, *undecided]))
         left = sum(pair.rules.count(wrong, verdict.source, verdict.target))
         self._add(repaired=missing + surplus + different - left)
+
+    async def _repair(self, verdict: Verdict, may_delete: bool) -> Verdict:
+        """Returns what is still wrong."""
+        pair, scene = self.pair, self._scene
+        if refusal := await repair(pair, verdict, scene.mender(self.place, pair), may_delete):
+            scene.notes.append(f"{self.place.label}: a row could not be repaired. {refusal.cause}")
+        if scene.stream:
+            # Then either the cache has all that was read, and no server without it is accepted, or one has taken over.
+            await scene.stream.reach_present()
+        return await recheck(pair, verdict.rows, scene.following)
 
     async def _fail(self, error: SeawayError) -> None:
         if not self.is_over and not await self._has_changed():
