@@ -8,6 +8,7 @@ from seaway.bus.admin import Admin, kafka_errors
 from seaway.bus.clients import new_producer
 from seaway.bus.topics import cache_topic
 from seaway.cache.frames import to_records
+from seaway.cache.marks import Tally
 from seaway.cache.reader import CacheReader
 from seaway.connectors.protocols import LogLost, Packet
 from seaway.model.frames import Barrier, Frame, FrameKind, LogPosition
@@ -26,6 +27,7 @@ class CacheWriter:
         overrides = {"transactional.id": self._topic.name, "compression.type": "none", "batch.size": 900_000}
         self._producer = new_producer(settings, overrides | {"linger.ms": 0})
         self._last: Frame | None = None
+        self._tally = Tally()
         with kafka_errors():
             self._producer.init_transactions(_TIMEOUT_S)  # Fences the last owner, before anything is read.
 
@@ -38,7 +40,7 @@ class CacheWriter:
         topic_id = self._admin.topic_id(self._topic.name)
         if topic_id:
             with CacheReader(self._settings, self._source_id) as reader:
-                stored = reader.last()
+                stored, self._tally = reader.last(), Tally(reader.last_mark())
             self._last = stored.frame if stored else None
         if self._last is None or self._last.topic_id != topic_id:
             raise LogLost(f"The cache {self._topic.name} was deleted or emptied, and with it changes may be lost.")
@@ -85,7 +87,7 @@ class CacheWriter:
             self._producer.begin_transaction()
             for frame, payload in frames:
                 for record in to_records(frame, payload):
-                    self._producer.produce(self._topic.name, record, partition=0)
+                    self._producer.produce(self._topic.name, record, self._tally.key_for(record), partition=0)
             self._producer.commit_transaction(_TIMEOUT_S)
         self._last = frames[-1][0]
 
