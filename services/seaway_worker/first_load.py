@@ -5,7 +5,7 @@ import contextlib
 from asyncio import to_thread
 from collections import Counter, deque
 
-from seaway.connectors.protocols import LogSource, Snapshot, Written
+from seaway.connectors.protocols import LogSource, Snapshot, SnapshotWithHorizon, Written
 from seaway.errors import SeawayError, TableFault, Transient
 from seaway.model.base import Problem
 from seaway.model.plans import ReadLimit
@@ -142,7 +142,8 @@ class _FirstLoad:
         source, journal = self._binding.sources[0], self._journals[sink]
         state = journal.tables[table.id].but(phase=Phase.DONE)
         if isinstance(source, LogSource):
-            state = state.but(phase=Phase.CATCHING_UP, horizon=await to_thread(source.horizon))
+            teller = snapshot if isinstance(snapshot := self._snapshots[0], SnapshotWithHorizon) else source
+            state = state.but(phase=Phase.CATCHING_UP, horizon=await to_thread(teller.horizon))
             await self._attempt.count_dead_letters()
             state = state.but(lacks_rows=state.lacks_rows or table.id in self._attempt.reporter.set_aside)
         await journal.finish_load(table, state)

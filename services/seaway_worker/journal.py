@@ -6,7 +6,7 @@ from asyncio import to_thread
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from seaway.connectors.protocols import StagedSink, TransactionalSink, Written
+from seaway.connectors.protocols import StagedSink, TellsCursor, TransactionalSink, Written
 from seaway.errors import Transient
 from seaway.model.progress import Cursor, Manifest, Phase, PipelineState, Split, StagedFile, StagedLoad, TableState
 from seaway.model.tables import TableSchema
@@ -67,6 +67,10 @@ class Journal(ABC):
 
     async def save_table(self, table: TableSchema, state: TableState) -> None:
         await self.save_tables({table.id: state})
+
+    async def has_gone_back(self) -> bool:
+        """Whether the sink has lost writes since `open`, as a target has that was restored from a backup."""
+        return False
 
     def choose(self, targets: Mapping[str, Target]) -> None:
         """Takes the stored states that belong to these targets' generations."""
@@ -129,6 +133,12 @@ class TargetJournal(Journal):
     async def finish_load(self, table: TableSchema, state: TableState) -> None:
         await self.call(self._sink.finish_load, self.writer, table, state)
         self.tables[table.id] = state
+
+    async def has_gone_back(self) -> bool:
+        if not (known := self.cursor) or not isinstance(self._sink, TellsCursor):
+            return False
+        found = await to_thread(self._sink.stored_cursor, self.writer)
+        return not found or found.log_id != known.log_id or (found.sequence, found.turn) < (known.sequence, known.turn)
 
     async def keep_progress(self) -> None:
         return  # Each split commits with its row in the ledger.

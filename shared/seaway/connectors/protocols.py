@@ -119,6 +119,12 @@ class IncrementalSnapshot(Snapshot, Protocol):
         """None for a table without a cursor column. Only if the target `upserts` may a row be read again."""
 
 
+@runtime_checkable
+class SnapshotWithHorizon(Snapshot, Protocol):
+    def horizon(self) -> str:
+        """As its source's, but only from the server that the splits were read on."""
+
+
 class Source(Protocol):
     endpoint: str  # Says which server, database and user, or which files; holds no secret.
     is_local: bool  # `tables` needs no server.
@@ -379,6 +385,12 @@ class TransactionalSink(Sink, Protocol):
     def unfinished_splits(self, writer: Writer, table: TableSchema) -> list[Split]: ...
 
     def finish_load(self, writer: Writer, table: TableSchema, state: TableState) -> None: ...
+
+
+@runtime_checkable
+class TellsCursor(TransactionalSink, Protocol):
+    def stored_cursor(self, writer: Writer) -> Cursor | None:
+        """Of a stream, as `claim` would give it. Changes nothing."""
 
 
 @runtime_checkable

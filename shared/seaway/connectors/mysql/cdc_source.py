@@ -40,6 +40,10 @@ class _SnapshotOnOneServer(MySqlSnapshot):
         assert position
         return position.server
 
+    def horizon(self) -> str:
+        with self._server.borrow() as connection, connection.deadline(_HORIZON_TIMEOUT_S):
+            return positions.present(connection)
+
 
 class MySqlCdcSource(TableReader):
     """Decoding and the driver are imported where they are used: most services need neither."""

@@ -68,6 +68,10 @@ class MySqlSink:
         with self._reading(writer) as ledger, ledger.connection.deadline(_DEADLINE_S):
             return ledger.claim()
 
+    def stored_cursor(self, writer: Writer) -> Cursor | None:
+        with self._reading(writer) as ledger, ledger.connection.deadline(_DEADLINE_S):
+            return ledger.stored_cursor()
+
     def release(self, writer: Writer) -> None:
         with self._reading(writer) as ledger, ledger.connection.deadline(_DEADLINE_S):
             ledger.release()

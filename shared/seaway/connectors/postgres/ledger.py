@@ -81,7 +81,7 @@ def drop_stages(connection: Connection, condition: str) -> None:
 
 
 class Ledger:
-    """Except for `claim` and `release`, methods run inside a transaction that `begin` has opened."""
+    """Except for `claim`, `stored_cursor` and `release`, methods run inside a transaction that `begin` has opened."""
 
     def __init__(self, connection: Connection, writer: Writer) -> None:
         self.connection, self.writer = connection, writer
@@ -113,6 +113,11 @@ class Ledger:
             raise NeedsOperator(f"The target's _seaway schema has format {found[0]}.", "Upgrade the workers.")
         cursor = Cursor(**dict(zip(Cursor.model_fields, found[1:], strict=True))) if found[1] else None
         return PipelineState(cursor=cursor, tables=self._table_states())
+
+    def stored_cursor(self) -> Cursor | None:
+        query = f"SELECT {_CURSOR_COLUMNS} FROM _seaway.positions WHERE pipeline = {self._pipeline}"
+        found = self.connection.row(query) if ledger_exists(self.connection) else None
+        return Cursor(**dict(zip(Cursor.model_fields, found, strict=True))) if found and found[0] else None
 
     def release(self) -> None:
         if ledger_exists(self.connection) and self.connection.run(

@@ -108,6 +108,11 @@ class Ledger:
         self._end_earlier_sessions()  # One may have begun meanwhile.
         return PipelineState(cursor=Cursor.model_validate_json(place) if place else None, tables=self._table_states())
 
+    def stored_cursor(self) -> Cursor | None:
+        query = f"SELECT place FROM {self.part('positions')} WHERE pipeline = {self.pipeline}"
+        place = self.connection.value(query) if self.exists() else None
+        return Cursor.model_validate_json(place) if place else None
+
     def release(self) -> None:
         if not self.exists() or (self._epoch() or 0) > self.writer.epoch:
             return
