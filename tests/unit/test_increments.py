@@ -15,7 +15,7 @@ from seaway_checkpoint.state import StoreManifest, whole_manifest
 from seaway_worker.checkpoint_client import CheckpointClient
 from tests.unit.driver import Driver, sent
 
-PLAN = SimpleNamespace(job_id="j", checkpoint_interval_s=1, checkpoints_retained=None, epoch_base=0)
+PLAN = SimpleNamespace(job_id="j", job_name="n", checkpoint_interval_s=1, checkpoints_retained=None, epoch_base=0)
 
 
 class Line(CheckpointClient):

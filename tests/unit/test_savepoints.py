@@ -101,7 +101,8 @@ def test_a_restored_stream_is_not_caught_up_until_it_is_proven_and_copies_only_t
 
 def test_a_doubtful_job_comes_back_paused_and_a_cancelled_one_stays_cancelled(world, settings):
     doubtful = restored(world, settings, is_doubtful=True)
-    assert (shown(doubtful)[0], doubtful.plans(), doubtful.readers()) == (JobState.PAUSED, [], [])
+    assert (shown(doubtful)[0], doubtful.plans()) == (JobState.PAUSED, [])
+    assert [reader.interest for reader in doubtful.readers()] == [Interest.LEAVING]
     doubtful.do("resume")
     assert [reader.interest for reader in doubtful.readers()] == [Interest.READING]
 
@@ -110,6 +111,21 @@ def test_a_doubtful_job_comes_back_paused_and_a_cancelled_one_stays_cancelled(wo
     assert shown(world)[0] is JobState.CANCELING
     halfway = restored(world, settings)
     assert (shown(halfway)[0], halfway.ran, halfway.readers()) == (JobState.CANCELED, set(), [])
+
+
+@pytest.mark.parametrize(
+    ("command", "state", "interests"),
+    [("resume", JobState.RUNNING, [Interest.READING]), ("cancel", JobState.CANCELED, [])],
+)
+def test_a_paused_stream_gives_up_its_old_slot_when_it_is_restored(world, settings, command, state, interests):
+    world.do("pause")
+    world = restored(world, settings)
+    assert (shown(world)[0], [reader.interest for reader in world.readers()]) == (JobState.PAUSED, [Interest.LEAVING])
+    world.do(command)
+    assert shown(world)[0] is state
+    if state is JobState.RUNNING:
+        world.do("pause")  # Its new slot stays.
+    assert [reader.interest for reader in world.readers()] == interests
 
 
 def test_a_restore_acts_once_and_leaves_another_job_of_the_name_alone(world, settings):

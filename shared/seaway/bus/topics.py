@@ -73,13 +73,14 @@ def events_retention(settings: Settings) -> dict[str, str]:
 
 
 def cache_topic(settings: Settings, source_id: str) -> TopicSpec:
-    """Never trimmed by age or size: once the source is acknowledged, this is the only copy."""
+    """Kafka never trims it by age or size: once the source is acknowledged, this is the only copy."""
     kept = {
         "cleanup.policy": "delete",
         "retention.ms": "-1",
         "retention.bytes": "-1",
-        "segment.bytes": str(_SEGMENT_BYTES),
-    }
+        # Trimming frees whole segments only.
+        "segment.bytes": str(min(settings.cache_max_bytes // 8 or _SEGMENT_BYTES, _SEGMENT_BYTES)),
+    } | ({} if settings.kafka else {"file.delete.delay.ms": "1000"})
     return TopicSpec(f"{settings.cluster}.cache.{source_id}", 1, kept | _durability(settings))
 
 
