@@ -219,7 +219,9 @@ class MiniYarn(_Cluster):
         assert yarn.waitForNodeManagersToConnect(60_000)
         self.configuration.mkdir()
         values = {name: yarn.getConfig().get(name) for name in _FOR_CLIENTS}
-        site = "".join(f"<property><name>{name}</name><value>{text}</value></property>" for name, text in values.items())
+        site = "".join(
+            f"<property><name>{name}</name><value>{text}</value></property>" for name, text in values.items()
+        )
         for name in ("core", "yarn"):
             (self.configuration / f"{name}-site.xml").write_text(f"<configuration>{site}</configuration>")
 
