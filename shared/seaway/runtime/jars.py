@@ -1,4 +1,4 @@
-"""The jars that `jars.lock` pins, fetched from a Maven repository on first use."""
+"""The jars that the `.lock` files beside this module pin, fetched from a Maven repository on first use."""
 
 from pathlib import Path
 
@@ -10,28 +10,28 @@ LOCK_FILE = Path(__file__).with_name("jars.lock")
 
 def kafka_jars(settings: Settings) -> list[Path]:
     """The broker's class path."""
-    return _jars(settings, "kafka", "Apache Kafka")
+    return pinned_jars(settings, "kafka", "Apache Kafka")
 
 
 def spark_kafka_jars(settings: Settings) -> list[Path]:
     """What Spark lacks to read from Kafka."""
-    return _jars(settings, "spark-kafka", "Spark's Kafka source")
+    return pinned_jars(settings, "spark-kafka", "Spark's Kafka source")
 
 
 def driver_jars(settings: Settings, database: str) -> list[Path]:
     """Empty unless the lock has a JDBC driver for that database."""
-    return _jars(settings, f"jdbc-{database}", f"the JDBC driver for {database}")
+    return pinned_jars(settings, f"jdbc-{database}", f"the JDBC driver for {database}")
 
 
 def minicluster_jars(settings: Settings) -> list[Path]:
     """Hadoop's servers, for tests. Its client comes with pyspark."""
-    return _jars(settings, "hadoop-minicluster", "Hadoop's minicluster")
+    return pinned_jars(settings, "hadoop-minicluster", "Hadoop's minicluster")
 
 
-def _jars(settings: Settings, wanted_set: str, title: str) -> list[Path]:
+def pinned_jars(settings: Settings, wanted_set: str, title: str) -> list[Path]:
     folder = settings.downloads / "jars"
     downloads = []
-    for line in LOCK_FILE.read_text().splitlines():
+    for line in (line for lock in sorted(LOCK_FILE.parent.glob("*.lock")) for line in lock.read_text().splitlines()):
         if line.startswith(f"{wanted_set} "):
             _, coordinates, size, sha256 = line.split()
             group, artifact, version = coordinates.split(":")
