@@ -285,7 +285,7 @@ def _is_active(job: Job) -> bool:
 
 def _awaits_flush(job: Job, pipeline: Pipeline) -> bool:
     is_ready = pipeline.stage is Stage.RUN and not pipeline.problem and not pipeline.source_problem
-    is_stream = pipeline.plan.source_id is not None and not pipeline.plan.unproven
+    is_stream = not pipeline.plan.unproven if pipeline.plan.source_id else pipeline.plan.idles
     return is_ready and is_stream and pipeline.flushed < job.flush
 
 

@@ -20,7 +20,7 @@ _lock = threading.Lock()
 def bound(plan: PipelinePlan, epoch: int, settings: Settings) -> Binding:
     """Every change of a plan comes with a new epoch, edition or nonce."""
     key = epoch, plan.edition, plan.nonce
-    bindings, most = (_streams, _STREAMS_KEPT) if plan.source_id else (_batches, _BATCHES_KEPT)
+    bindings, most = (_streams, _STREAMS_KEPT) if plan.source_id or plan.idles else (_batches, _BATCHES_KEPT)
     with _lock:
         for ended in _leases.renew(plan, settings):
             _streams.pop(ended, None)

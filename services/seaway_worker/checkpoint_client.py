@@ -1,9 +1,10 @@
 """Talks to the checkpoint service. A request is repeated until it is answered, or the job's timeout is over."""
 
 import asyncio
+import contextlib
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from seaway.bus import codec
 from seaway.bus.publisher import Publisher
@@ -36,6 +37,28 @@ def acknowledgement(draft: Manifest, last: Manifest | None, whole: bool) -> Ackn
     )
 
 
+class Flushes:
+    """Those asked of a pipeline that has no cache, and so gets no barriers."""
+
+    def __init__(self) -> None:
+        self._last, self._news = 0, asyncio.Event()
+
+    def hear(self, flush: int) -> None:
+        if flush > self._last:
+            self._last = flush
+            self._news.set()
+
+    def take(self) -> int:
+        self._news.clear()
+        return self._last
+
+    async def wait(self, timeout_s: float) -> None:
+        """Until one comes that has not been taken."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                await self._news.wait()
+
+
 class CheckpointClient:
     def __init__(self, settings: Settings, publisher: Publisher) -> None:
         self._publisher = publisher
@@ -43,6 +66,7 @@ class CheckpointClient:
         self._serials = itertools.count(1)
         self._awaited: dict[tuple[str, int, int], asyncio.Future[_Answer]] = {}
         self._unsent: dict[tuple[str, str], Acknowledgement] = {}
+        self._flushes: dict[str, Flushes] = {}
         self._reader = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True, for_ever=True))
         start_vital_thread("checkpoints", self._listen)
 
@@ -104,6 +128,14 @@ class CheckpointClient:
             awaited=False,
         )
 
+    @contextlib.contextmanager
+    def flushes_of(self, plan: PipelinePlan) -> Iterator[Flushes]:
+        self._flushes[plan.id] = flushes = Flushes()
+        try:
+            yield flushes
+        finally:
+            del self._flushes[plan.id]
+
     def _request(self, plan: PipelinePlan, writer: Writer, topic_id: str | None, offset: int | None) -> PinRequest:
         return PinRequest(
             job_id=plan.job_id,
@@ -142,10 +174,14 @@ class CheckpointClient:
     def _listen(self) -> None:
         while True:
             entry = self._reader.poll(1)
-            if not (entry and entry.value and self._awaited):
+            if not (entry and entry.value and (self._awaited or self._flushes)):
                 continue
             if isinstance(message := codec.decode(entry.value, Trigger, PinGrant, Completion), _Answer):
                 self._loop.call_soon_threadsafe(self._deliver, message)
+            else:
+                for pipeline, flush in message.flushes.items():
+                    if listener := self._flushes.get(pipeline):
+                        self._loop.call_soon_threadsafe(listener.hear, flush)
 
     def _deliver(self, answer: _Answer) -> None:
         awaited = self._awaited.get((answer.pipeline, answer.epoch, answer.serial))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Iterator
@@ -10,13 +11,14 @@ from contextlib import AbstractAsyncContextManager
 from seaway.connectors.pool import Crowded
 from seaway.errors import Fenced, NeedsOperator, SeawayError, Transient
 from seaway.jobs.newcomers import bind_what_fits
-from seaway.model.base import Problem
+from seaway.model.base import Problem, digest
 from seaway.model.messages import Result
 from seaway.model.plans import Action, PipelinePlan
 from seaway.model.progress import Phase
 from seaway.model.public import EventType
 from seaway.planner.binding import bind
 from seaway_worker.context import Attempt, Worker
+from seaway_worker.feed import acknowledge, feed
 from seaway_worker.first_load import load_tables
 from seaway_worker.follow import follow
 from seaway_worker.journal import Journal, TargetJournal, journals_for
@@ -77,6 +79,8 @@ async def _run(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Reporte
             async with contextlib.AsyncExitStack() as turn:
                 await turn.enter_async_context(_turn_to_start(worker, plan))
                 attempt = await _attempt(worker, plan, epoch, reporter, turn.aclose)
+                if attempt.binding.feeds:
+                    await feed(attempt)
                 return await (follow(attempt) if plan.source_id else _copy(attempt))
         except Transient as error:
             reporter.failures += not isinstance(error, Crowded)
@@ -101,6 +105,7 @@ async def _copy(attempt: Attempt) -> None:
     for state in (state for journal in attempt.journals for state in journal.tables.values()):
         if state.phase is Phase.PAUSED and state.problem:
             raise NeedsOperator(state.problem.cause, state.problem.fix)
+    await _acknowledge_increments(attempt)
     if attempt.binding.plan.idles:
         await attempt.make_way()
         attempt.reporter.idle()
@@ -110,6 +115,14 @@ async def _copy(attempt: Attempt) -> None:
             for journal in attempt.journals:
                 await _release(journal)
             attempt.reporter.released()
+
+
+async def _acknowledge_increments(attempt: Attempt) -> None:
+    for targets, journal in zip(attempt.binding.targets, attempt.journals, strict=True):
+        for flow in (flow for target in targets.values() for flow in target.flows):
+            source, cursors = attempt.binding.sources[flow.source], journal.tables[flow.table.id].horizon
+            if cursors and (cursor := json.loads(cursors).get(digest(source.endpoint, flow.origin.path))):
+                await acknowledge(source, flow.origin, cursor)
 
 
 async def _take_leave(worker: Worker, plan: PipelinePlan, epoch: int) -> None:

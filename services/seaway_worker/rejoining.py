@@ -34,7 +34,8 @@ async def check_saved_checkpoints(attempt: Attempt) -> None:
         number, states = (manifest.checkpoint, manifest.state.tables) if manifest else (0, {})
         if number > binding.plan.epoch_base:  # Made since the restore.
             continue
-        undone = [t.table for key, t in targets.items() if key not in states or states[key].phase is not Phase.DONE]
+        loaded = {key for key, state in states.items() if state.phase in (Phase.DONE, Phase.LIVE)}
+        undone = [target.table for key, target in targets.items() if key not in loaded]
         if await journal.call(sink.has_published_after, journal.writer, number, undone):
             raise NeedsOperator(
                 "The target may have rows from after the job's last good checkpoint, so going on could double them.",

@@ -6,6 +6,8 @@ from seaway.model.base import Message, Problem, Record
 from seaway.model.evolution import SchemaChange
 from seaway.model.plans import TablePlan
 
+FEED = "feed"  # The `topic_id` of a cursor that only counts a feed's steps, and is in no cache.
+
 
 class Cursor(Record):
     """A place in a source's cache. It is always between two source transactions."""
@@ -81,7 +83,7 @@ class PipelineState(Record):
     def oldest_cursor(self) -> Cursor | None:
         """The cache must keep all that follows it."""
         cursors = [self.cursor, *(state.cursor for state in self.tables.values())]
-        return min(filter(None, cursors), key=lambda cursor: cursor.offset, default=None)
+        return min((c for c in cursors if c and c.topic_id != FEED), key=lambda cursor: cursor.offset, default=None)
 
 
 class Manifest(Message):

@@ -42,11 +42,12 @@ def after_fault(plan: PipelinePlan, state: TableState, fault: TableFault) -> Tab
 def evolve(binding: Binding, target: Target, change: SchemaChange, settings: Settings) -> Evolved:
     """Raises SchemaChanged where only a new copy will do, and TableFault where not even that would."""
     plan, old, source = binding.plan, target.flows[0], binding.sources[0]
-    assert isinstance(source, LogSource)
     in_doubt = schema_changed(old.origin, change.cause)
     if change.kind is not ChangeKind.ALTER or change.after is None or len(target.flows) > 1:
         raise in_doubt
-    if len(_targets_of(binding, old.identity)) > 1 or not source.matching([change.after]):
+    if len(_targets_of(binding, old.identity)) > 1 or (
+        isinstance(source, LogSource) and not source.matching([change.after])
+    ):
         raise in_doubt
     if any(entry.table.id == change.after.id and entry.identity != old.identity for entry in plan.tables):
         raise in_doubt
