@@ -6,7 +6,7 @@ It is done from outside so that the product has no such switch.
 from seaway.connectors.postgres import ledger, sql
 
 
-def commit_whoever_asks(self, cursor=None, expected=None):
+def commit_whoever_asks(self, _point, cursor=None, expected=None):
     change = (
         f"({ledger._CURSOR_COLUMNS}) = ({sql.literals(cursor.model_dump().values())})" if cursor else "epoch = epoch"
     )
