@@ -54,6 +54,12 @@ class HadoopJvm:
         self.java: Any = self._gateway.jvm
         self.hadoop: Any = self.java.org.apache.hadoop
 
+    def array(self, kind: Any, items: Sequence[Any]) -> Any:
+        array = self._gateway.new_array(kind, len(items))
+        for place, item in enumerate(items):
+            array[place] = item
+        return array
+
     def close(self) -> None:
         self._gateway.close()
         self._process.kill()
@@ -116,7 +122,8 @@ class HdfsStore:
                 try:
                     self._jvm = self._jvm or HadoopJvm(self._settings)
                     if self._files is None:
-                        self._path, self._files = self._jvm.hadoop.fs.Path, self._log_in(self._jvm)
+                        self._path = self._jvm.hadoop.fs.Path
+                        self._files = log_in(self._jvm, self._url, self._options, self._settings)
                     yield self._files
                 except Py4JJavaError as error:
                     raise Transient(error.java_exception.toString().partition("\n")[0]) from None
@@ -124,21 +131,23 @@ class HdfsStore:
                 self.close()
                 raise Transient("Hadoop's client has ended, and is started again.") from None
 
-    def _log_in(self, jvm: HadoopJvm) -> Any:
-        options = {name: resolve(value, self._settings) for name, value in self._options.items()}
-        configuration = jvm.hadoop.conf.Configuration()
-        for file in filter(None, options.get("site_files", "").split(",")):
-            if not Path(file.strip()).is_file():  # Hadoop would pass over it.
-                raise Transient(f"The site file {file} does not exist.")
-            configuration.addResource(jvm.hadoop.fs.Path(file.strip()))
-        for name, value in (_IMPATIENT | options).items():
-            if name not in _OWN_OPTIONS:
-                configuration.set(name, value)
-        if "user" in options:
-            jvm.java.System.setProperty("HADOOP_USER_NAME", options["user"])
-        if "kerberos_principal" in options:
-            configuration.set("hadoop.security.authentication", "kerberos")
-            users = jvm.hadoop.security.UserGroupInformation
-            users.setConfiguration(configuration)
-            users.loginUserFromKeytab(options["kerberos_principal"], options["kerberos_keytab"])
-        return jvm.hadoop.fs.Path(f"{self._url}/").getFileSystem(configuration)
+
+def log_in(jvm: HadoopJvm, url: str, given: Mapping[str, str], settings: Settings) -> Any:
+    """Returns Hadoop's file system."""
+    options = {name: resolve(value, settings) for name, value in given.items()}
+    configuration = jvm.hadoop.conf.Configuration()
+    for file in filter(None, options.get("site_files", "").split(",")):
+        if not Path(file.strip()).is_file():  # Hadoop would pass over it.
+            raise Transient(f"The site file {file} does not exist.")
+        configuration.addResource(jvm.hadoop.fs.Path(file.strip()))
+    for name, value in (_IMPATIENT | options).items():
+        if name not in _OWN_OPTIONS:
+            configuration.set(name, value)
+    if "user" in options:
+        jvm.java.System.setProperty("HADOOP_USER_NAME", options["user"])
+    if "kerberos_principal" in options:
+        configuration.set("hadoop.security.authentication", "kerberos")
+        users = jvm.hadoop.security.UserGroupInformation
+        users.setConfiguration(configuration)
+        users.loginUserFromKeytab(options["kerberos_principal"], options["kerberos_keytab"])
+    return jvm.hadoop.fs.Path(f"{url}/").getFileSystem(configuration)

@@ -54,11 +54,11 @@ class S3Store:
 
     def _s3(self) -> fs.S3FileSystem:
         """Resolved at each call, so that a rotated key in a file is picked up."""
-        return _client(*((name, resolve(value, self._settings)) for name, value in self._options.items()))
+        return s3_client(*((name, resolve(value, self._settings)) for name, value in self._options.items()))
 
 
-@functools.lru_cache(maxsize=1)
-def _client(*pairs: tuple[str, str]) -> fs.S3FileSystem:
+@functools.lru_cache(maxsize=8)
+def s3_client(*pairs: tuple[str, str]) -> fs.S3FileSystem:
     options = dict(pairs)
     endpoint = options.get("endpoint")
     return fs.S3FileSystem(  # type: ignore[call-arg]  # The stubs lack the last argument.

@@ -1,25 +1,24 @@
 """Stages a stream's changes between two checkpoints."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from seaway.changes.batch import ChangeBatch
 from seaway.connectors.localfile.file_rows import FileRows
 from seaway.connectors.localfile.layout import Layout
-from seaway.connectors.localfile.sink_options import LocalFileSinkOptions
 from seaway.connectors.localfile.staging import Staging
-from seaway.connectors.protocols import Writer, Written
+from seaway.connectors.protocols import Written
 from seaway.model.progress import Cursor, TableState
 from seaway.model.tables import TableSchema
 
 
 class ChangeFiles:
-    def __init__(self, options: LocalFileSinkOptions, writer: Writer, cleanup: contextlib.ExitStack) -> None:
-        self._options, self._writer, self._cleanup = options, writer, cleanup
+    def __init__(self, layout_of: Callable[[TableSchema], Layout], cleanup: contextlib.ExitStack) -> None:
+        self._layout_of, self._cleanup = layout_of, cleanup
         self._open: dict[str, Staging] = {}
 
     def write(self, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
-        layout = Layout(self._options, self._writer, table)
+        layout = self._layout_of(table)
         columns = FileRows(layout, state.generation).changed(changes)
         order = f"{state.generation:04}-{changes.commits[0]:016X}{changes.ordinals[0]:016X}"
         staging = self._open.get(table.id) or self._cleanup.enter_context(Staging(layout, order))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seaway.connectors.localfile.layout import Layout
+from seaway.disks.base import Disk
 from seaway.errors import BadInput
 from seaway.model.base import digest
 
@@ -27,26 +28,27 @@ def mark_path(file: Path) -> Path:
     return file.with_name(f".seaway-wrote-{digest(file.name)}")
 
 
-def mark(contents: Path, owner: str, shape: str) -> bytes:
-    """A rename keeps both the size and the time."""
-    status = contents.stat()
-    return json.dumps({"owner": owner, "shape": shape, "state": [status.st_size, status.st_mtime_ns]}).encode()
+def mark(disk: Disk, contents: Path, owner: str, shape: str) -> bytes:
+    status = disk.status(contents)
+    state = [status.size, status.modified_ns * disk.renames_keep_times]
+    return json.dumps({"owner": owner, "shape": shape, "state": state}).encode()
 
 
 def check_named_file(layout: Layout, owner: str, has_cursor: bool) -> bool:
     """Returns whether the rows will be added to those that it has."""
     options, file = layout.options, layout.folder / layout.options.file_name
-    if file.is_dir():
-        raise BadInput(f"{file} is a folder.", "Name a file, or another folder.")
-    if options.drops_data or not file.exists() or not file.stat().st_size:
+    disk, url = layout.disk, layout.disk.url(file)
+    if (kind := disk.kind(file)) == "folder":
+        raise BadInput(f"{url} is a folder.", "Name a file, or another folder.")
+    if options.drops_data or not kind or not disk.status(file).size:
         return False
     written = {}
     with contextlib.suppress(FileNotFoundError, ValueError):
-        written = json.loads(mark_path(file).read_bytes())
-    now = json.loads(mark(file, owner, shape_of(layout)))
+        written = json.loads(disk.read(mark_path(file)))
+    now = json.loads(mark(disk, file, owner, shape_of(layout)))
     if any(written.get(part) != now[part] for part in ("owner", "state")):
         raise BadInput(
-            f"{file} already exists, and is not as an earlier run of this copy left it.",
+            f"{url} already exists, and is not as an earlier run of this copy left it.",
             "Remove it, or choose another name.",
         )
     appends = options.data_save_mode == "APPEND_DATA"
@@ -54,5 +56,5 @@ def check_named_file(layout: Layout, owner: str, has_cursor: bool) -> bool:
         return False
     if not appends or options.file_format not in _APPENDABLE or written["shape"] != now["shape"]:
         why = "its columns or its format do not let rows be added" if appends else "data_save_mode forbids that"
-        raise BadInput(f"{file} already holds rows, and {why}.", "Remove it, or choose another name.")
+        raise BadInput(f"{url} already holds rows, and {why}.", "Remove it, or choose another name.")
     return True

@@ -5,24 +5,23 @@ Its number is in a file's name, and the highest counts. So a replaced writer tha
 
 from pathlib import Path
 
-from seaway import durable_files
+from seaway.disks.base import Disk
 
 _NAME = "published"
 
 
-def last(staging: Path) -> int:
-    return max(_receipts(staging).values(), default=-1)
+def last(disk: Disk, staging: Path) -> int:
+    return max(_receipts(disk, staging).values(), default=-1)
 
 
-def add(staging: Path, checkpoint: int) -> None:
-    durable_files.make_folder(staging)
-    (staging / f"{_NAME}.{checkpoint}").touch()
-    durable_files.sync(staging)
-    for path, number in _receipts(staging).items():
+def add(disk: Disk, staging: Path, checkpoint: int) -> None:
+    disk.write(staging / f"{_NAME}.{checkpoint}", b"")
+    for path, number in _receipts(disk, staging).items():
         if number < checkpoint:
-            path.unlink(missing_ok=True)
+            disk.remove(path)
 
 
-def _receipts(staging: Path) -> dict[Path, int]:
+def _receipts(disk: Disk, staging: Path) -> dict[Path, int]:
     """An earlier Seaway wrote the number into the file."""
-    return {path: int(path.suffix[1:] or path.read_text()) for path in staging.glob(f"{_NAME}*")}
+    paths = [staging / name for name in disk.names_in(staging) if name.startswith(_NAME)]
+    return {path: int(path.suffix[1:] or disk.read(path)) for path in paths}

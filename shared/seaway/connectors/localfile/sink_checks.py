@@ -1,6 +1,5 @@
 """What the sink refuses before anything is written."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,14 +7,14 @@ from pathlib import Path
 
 from seaway.connectors.localfile import named_file, publishing
 from seaway.connectors.localfile.layout import CHANGE_COLUMNS, Layout, staging_folder
-from seaway.connectors.localfile.listing import ORIGIN, is_read_with
+from seaway.connectors.localfile.listing import is_read_with
 from seaway.errors import BadInput
 from seaway.formats.options import XML_NAME
 from seaway.formats.request import BINARY_COLUMNS
 
 
 def check_layouts(layouts: Sequence[Layout], origins: Collection[str]) -> None:
-    options, writer = layouts[0].options, layouts[0].writer
+    options, writer, disk = layouts[0].options, layouts[0].writer, layouts[0].disk
     if writer.follows and (options.assembles or options.file_format == "binary"):
         raise BadInput(
             "A stream cannot go to a single file or to binary files.", "Give it a folder, and parquet or csv."
@@ -31,10 +30,8 @@ def check_layouts(layouts: Sequence[Layout], origins: Collection[str]) -> None:
     if not shares_file and (twice := [folder for folder, count in folders.items() if count > 1]):
         raise BadInput(f"Several tables would go to {twice[0]}.", "Use ${table_full_name} in `path`.")
     for folder in (staging_folder(options, writer).parent.parent, *folders):
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-            raise BadInput(f"{nearest} is not a folder that Seaway may write to.", "Choose another path.")
-    read = [Path(origin.removeprefix(ORIGIN)) for origin in origins if origin.startswith(ORIGIN)]
+        disk.check_writable(folder)
+    read = [Path(origin.removeprefix(disk.origin)) for origin in origins if origin.startswith(f"{disk.origin}/")]
     for layout in layouts:
         _check_columns(layout)
         _check_apart(layout, read)
@@ -68,22 +65,24 @@ def _check_columns(layout: Layout) -> None:
 
 
 def _check_apart(layout: Layout, read: list[Path]) -> None:
-    options = layout.options
+    options, disk = layout.options, layout.disk
     target = layout.folder / options.file_name
     overwrites = options.drops_data or options.file_format == "binary"
     for path in read:
-        if is_read_with(target, path) or (overwrites and is_read_with(path, target)):
-            raise BadInput(f"The job would write to {target}, but it reads {path}.", "Write to another folder.")
+        if is_read_with(disk, target, path) or (overwrites and is_read_with(disk, path, target)):
+            raise BadInput(
+                f"The job would write to {disk.url(target)}, but it reads {disk.url(path)}.", "Write to another folder."
+            )
 
 
 def _check_save_modes(layout: Layout, table_names: list[str]) -> None:
     options, folder = layout.options, layout.folder
-    if options.schema_save_mode == "ERROR_WHEN_SCHEMA_NOT_EXIST" and not folder.is_dir():
-        raise BadInput(f"The folder {folder} does not exist.", "Create it, or change schema_save_mode.")
+    if options.schema_save_mode == "ERROR_WHEN_SCHEMA_NOT_EXIST" and layout.disk.kind(folder) != "folder":
+        raise BadInput(f"The folder {layout.url} does not exist.", "Create it, or change schema_save_mode.")
     if options.file_name:
         owner = named_file.owner_of(layout.writer.endpoint, table_names)
         named_file.check_named_file(layout, owner, publishing.stored_cursor(layout) is not None)
     elif options.data_save_mode == "ERROR_WHEN_DATA_EXISTS":
-        files = publishing.data_files(folder)
+        files = layout.disk.data_files(folder)
         if any(not (layout.is_of_this_job(file) or publishing.is_replaced(layout, file)) for file in files):
-            raise BadInput(f"The folder {folder} already holds other files.", "Empty it, or choose another one.")
+            raise BadInput(f"The folder {layout.url} already holds other files.", "Empty it, or choose another one.")

@@ -1,0 +1,1 @@
+"""`S3File` and `HdfsFile`: the code of `LocalFile`, on another disk."""
