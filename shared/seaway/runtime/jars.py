@@ -1,4 +1,4 @@
-"""The jars that the `.lock` files beside this module pin, fetched from a Maven repository on first use."""
+"""The jars that `jars.lock` pins, fetched from a Maven repository on first use."""
 
 from pathlib import Path
 
@@ -28,14 +28,14 @@ def minicluster_jars(settings: Settings) -> list[Path]:
     return pinned_jars(settings, "hadoop-minicluster", "Hadoop's minicluster")
 
 
-def pinned_jars(settings: Settings, wanted_set: str, title: str) -> list[Path]:
+def pinned_jars(settings: Settings, wanted_set: str, title: str, lock: Path = LOCK_FILE) -> list[Path]:
     folder = settings.downloads / "jars"
     downloads = []
-    for line in (line for lock in sorted(LOCK_FILE.parent.glob("*.lock")) for line in lock.read_text().splitlines()):
+    for line in lock.read_text().splitlines():
         if line.startswith(f"{wanted_set} "):
             _, coordinates, size, sha256 = line.split()
-            group, artifact, version = coordinates.split(":")
-            name = f"{artifact}-{version}.jar"
+            group, artifact, version, *classifier = coordinates.split(":")
+            name = "-".join([artifact, version, *classifier]) + ".jar"
             url = "/".join([settings.maven_mirror.rstrip("/"), *group.split("."), artifact, version, name])
             downloads.append(Download(url, folder / name, int(size), sha256))
     fetch(downloads, folder, title, "SEAWAY_MAVEN_MIRROR")

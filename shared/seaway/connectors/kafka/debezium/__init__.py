@@ -1,0 +1,1 @@
+"""Messages as Debezium writes them with Kafka Connect's JSON converter."""

@@ -1,0 +1,167 @@
+"""The format compatible_debezium_json: Debezium's keys, envelopes and headers."""
+
+import base64
+import json
+import re
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seaway.changes.arrays import Mask, Text, take
+from seaway.changes.batch import Op
+from seaway.connectors.kafka.debezium.columns import encoding_of
+from seaway.connectors.kafka.events import Columns, Encoded, Events, number_text, present_row
+from seaway.connectors.kafka.options import KafkaSinkOptions
+from seaway.errors import TableFault
+from seaway.model.tables import TableSchema
+from seaway.values.columns import choose, constant, constants, joined, only, pc, valid
+
+UNAVAILABLE = "__debezium_unavailable_value"
+_SNAPSHOT_MARKS = "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"
+# A `?` marks what is optional.
+_SOURCE = "version:string connector:string name:string ts_ms:int64 snapshot:string? db:string sequence:string? ts_us:int64? ts_ns:int64?"  # noqa: E501
+_SOURCES = {
+    "postgresql": "schema:string table:string txId:int64? lsn:int64? xmin:int64? origin:string? origin_lsn:int64?",
+    "mysql": "table:string? server_id:int64 gtid:string? file:string pos:int64 row:int32 thread:int64? query:string?",
+}
+
+
+class CompatibleEncoder:
+    tells_deletes = True
+
+    def __init__(self, options: KafkaSinkOptions, table: TableSchema) -> None:
+        self._options, self._table = options, table
+        self._encodings = {column.name: encoding_of(column, table) for column in table.carried}
+        self._connector = "mysql" if any(column.dialect == "mysql" for column in table.columns) else "postgresql"
+        self._name = options.topic_prefix or options.topic.partition(".")[0]
+        self._heads: dict[tuple[str, bool], bytes] = {}
+        self._version = f"seaway-{version('seaway')}"
+
+    def keys(self, columns: Columns, topic: str) -> Encoded:
+        return self._wrapped(self._key(columns), topic, is_key=True)
+
+    def values(self, events: Events, topic: str) -> Encoded:
+        changes, table, now_ns = events.changes, self._table, time.time_ns()
+        ops, has_after = changes.ops, changes.ops <= Op.UPDATE
+        after, replaced = self._row(changes.after, has_after, changes.unchanged)
+        has_before = (ops == Op.DELETE) | (ops == Op.UPDATE) & table.full_images
+        old = {name: values for name, values in changes.before.items() if table.full_images or name in table.key}
+        op = take(constants("r" if events.is_snapshot else "c", "u", "d", "t"), ops.astype(np.int64))
+        times = f'","ts_ms":{now_ns // 10**6},"ts_us":{now_ns // 1000},"ts_ns":{now_ns}}}'
+        parts = '{"before":', self._row(old, has_before, {})[0], ',"after":', after, *self._source(events, now_ns)
+        encoded = self._wrapped(joined(*parts, ',"transaction":null,"op":"', op, times), topic, is_key=False)
+        encoded.replaced = replaced
+        if events.moved.any() and table.key:
+            rows = np.flatnonzero(events.moved)
+            keys = self._key(present_row(changes.rows(rows), table.key)).to_pylist()
+            for place, row in enumerate(rows.tolist()):
+                name, other = ("newkey", place + 1) if ops[row] == Op.DELETE else ("oldkey", place - 1)
+                encoded.headers[row] = [(f"__debezium.{name}", keys[other % len(keys)].encode())]
+        return encoded
+
+    def _key(self, columns: Columns) -> Text:
+        texts = {name: self._encodings[name].encode(values) for name, values in columns.items()}
+        return _object({name: pc.coalesce(text, constant("null")) for name, text in texts.items()})
+
+    def _row(self, values: Columns, present: Mask, unchanged: dict[str, Mask]) -> tuple[Any, int]:
+        """With the number of values that have none in Debezium's encoding, such as MySQL's zero dates."""
+        if not present.any():
+            return "null", 0
+        cells, replaced = {}, 0
+        for column in self._table.carried:
+            encoding, given = self._encodings[column.name], values.get(column.name)
+            absent = "null" if column.nullable and column.name not in self._table.primary_key else encoding.zero
+            if given is None or given.null_count == len(given):
+                text = pa.repeat(constant(absent), len(present))
+            else:
+                text = encoding.encode(given := only(given, present & valid(given)))
+                replaced += text.null_count - given.null_count
+                text = pc.coalesce(text, constant(absent)) if text.null_count else text
+            left_out = unchanged.get(column.name)
+            cells[column.name] = text if left_out is None else choose(left_out, self._unavailable(column.name), text)
+        return _object(cells) if present.all() else choose(present, _object(cells), "null"), replaced
+
+    def _unavailable(self, name: str) -> str:
+        schema = self._encodings[name].schema
+        item = schema.get("items", schema)
+        if item["type"] == "string" or (item["type"] == "bytes" and "name" not in item):
+            mark = UNAVAILABLE if item["type"] == "string" else base64.b64encode(UNAVAILABLE.encode()).decode()
+            return json.dumps(mark if item is schema else [mark])
+        if item is not schema and item["type"] in ("int16", "int32", "int64") and "name" not in item:
+            return json.dumps(list(UNAVAILABLE.encode()))
+        raise TableFault(
+            f"An update of {self._table.full_name} left out {name}, and Debezium has no mark for that in its type.",
+            "Make the source log whole rows, and run `seaway resync` on the table.",
+        )
+
+    def _source(self, events: Events, now_ns: int) -> list[Any]:
+        changes, table = events.changes, self._table
+        times_us = np.where(changes.commit_times_us == 0, now_ns // 1000, changes.commit_times_us)
+        commits, ordinals, micros = map(number_text, (changes.commits, changes.ordinals, times_us))
+        first = _fields(version=self._version, connector=self._connector, name=self._name)
+        second = _fields(snapshot=json.dumps(events.is_snapshot), db=table.database)
+        parts = [f',"source":{{{first},"ts_ms":', number_text(times_us // 1000), f',{second},"sequence":"[\\"']
+        parts += [commits, '\\",\\"', ordinals, '\\"]","ts_us":', micros, ',"ts_ns":', micros, "000,"]
+        if self._connector == "mysql":
+            rest = _fields(table=table.name, server_id=0, gtid=None, file="")
+            return [*parts, f'{rest},"pos":', commits, ',"row":0,"thread":null,"query":null}']
+        transactions = "null" if events.is_snapshot else number_text(changes.transactions)
+        parts += [_fields(schema=table.namespace, table=table.name) + ',"txId":', transactions, ',"lsn":', commits]
+        return [*parts, ',"xmin":null,"origin":null,"origin_lsn":null}']
+
+    def _wrapped(self, payloads: Text, topic: str, is_key: bool) -> Encoded:
+        if not self._options.include_schema:
+            return Encoded(payloads)
+        if (topic, is_key) not in self._heads:
+            schema = self._struct(self._table.key, False, f"{topic}.Key") if is_key else self._envelope(topic)
+            self._heads[topic, is_key] = f'{{{_fields(schema=_ordered(schema))},"payload":'.encode()
+        return Encoded(payloads, self._heads[topic, is_key], b"}")
+
+    def _struct(self, names: Sequence[str], optional: bool, name: str) -> dict[str, Any]:
+        table = self._table
+        fields = [
+            self._encodings[n].schema | {"optional": table.column(n).nullable and n not in table.primary_key, "field": n}
+            for n in names
+        ]
+        return {"type": "struct", "fields": fields, "optional": optional, "name": name}
+
+    def _envelope(self, topic: str) -> dict[str, Any]:
+        row = self._struct(list(self._encodings), True, f"{topic}.Value")
+        source = _listed(f"{_SOURCE} {_SOURCES[self._connector]}")
+        source[4] |= {"name": "io.debezium.data.Enum", "version": 1, "parameters": {"allowed": _SNAPSHOT_MARKS}}
+        source[4] |= {"default": "false"}
+        blocks = [
+            ("source", source, False, f"io.debezium.connector.{self._connector}.Source"),
+            ("transaction", _listed("id:string total_order:int64 data_collection_order:int64"), True, "event.block"),
+        ]
+        fields = [row | {"field": "before"}, row | {"field": "after"}]
+        for field, inner, optional, name in blocks:
+            fields += [{"type": "struct", "fields": inner, "optional": optional, "name": name, "version": 1, "field": field}]
+        fields += _listed("op:string ts_ms:int64? ts_us:int64? ts_ns:int64?")
+        return {"type": "struct", "fields": fields, "optional": False, "name": f"{topic}.Envelope", "version": 2}
+
+
+def _listed(fields: str) -> list[dict[str, Any]]:
+    found = re.findall(r"(\w+):(\w+)(\??)", fields)
+    return [{"type": kind, "optional": bool(mark), "field": name} for name, kind, mark in found]
+
+
+def _ordered(schema: dict[str, Any]) -> dict[str, Any]:
+    """A key must have the very bytes that Debezium gives it, or it would hash to another partition."""
+    order = "type", "items", "keys", "values", "fields", "optional", "name", "version", "doc", "parameters", "default"
+    inner = {"fields": list(map(_ordered, schema["fields"]))} if "fields" in schema else {}
+    inner |= {"items": _ordered(schema["items"])} if "items" in schema else {}  # type: ignore[dict-item]
+    return {key: (schema | inner)[key] for key in (*order, "field") if key in schema}
+
+
+def _fields(**values: object) -> str:
+    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))[1:-1]
+
+
+def _object(cells: dict[str, Text]) -> Text:
+    marks = [("," if place else "{") + json.dumps(name, ensure_ascii=False) + ":" for place, name in enumerate(cells)]
+    return joined(*(part for pair in zip(marks, cells.values(), strict=True) for part in pair), "}")

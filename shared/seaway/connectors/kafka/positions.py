@@ -1,0 +1,119 @@
+"""Where a source stands in its topics, and where they begin and end."""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import regex
+from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, TopicPartition
+from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
+
+from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers
+from seaway.connectors.kafka.options import TopicBlock
+from seaway.errors import BadInput, TableFault, did_you_mean
+from seaway.model.base import Record
+
+Partition = tuple[str, int]
+Offsets = dict[Partition, int]
+_PATTERN_TIMEOUT_S = 1
+
+
+class Stretch(NamedTuple):
+    topic: str
+    partition: int
+    start: int
+    end: int
+
+
+class Position(Record):
+    """A partition that it lacks is read from its start."""
+
+    format: Literal[1] = 1
+    offsets: dict[str, dict[int, int]] = {}
+    topic_ids: dict[str, str] = {}
+
+    @property
+    def flat(self) -> Offsets:
+        return {(topic, number): at for topic, found in self.offsets.items() for number, at in found.items()}
+
+    def moved(self, offsets: Mapping[Partition, int], topic_ids: Mapping[str, str] | None = None) -> "Position":
+        nested = {topic: dict(found) for topic, found in self.offsets.items()}
+        for (topic, number), at in offsets.items():
+            nested.setdefault(topic, {})[number] = at
+        return self.but(offsets=nested, topic_ids=self.topic_ids | dict(topic_ids or {}))
+
+
+class Survey:
+    """A table's topics at one moment."""
+
+    def __init__(self, brokers: Brokers, block: TopicBlock, only: str = "") -> None:
+        self._brokers, self._block = brokers, block
+        names = [only] if only else _matching(brokers, block) if block.is_pattern else block.names
+        found = brokers.describe(names)
+        if (missing := [name for name in names if name not in found]) and (only or not block.is_pattern):
+            fix = did_you_mean(missing[0], brokers.topic_names()) + "Create it, or check the brokers."
+            raise TableFault(f"The topic {missing[0]} does not exist.", fix)
+        self.topic_ids = {name: str(topic.topic_id) for name, topic in found.items()}
+        self.partitions = [(name, partition.id) for name, topic in found.items() for partition in topic.partitions]
+        self.ends = self._offsets(self.partitions, OffsetSpec.latest())
+
+    def beginnings(self, partitions: Iterable[Partition]) -> Offsets:
+        return self._offsets(list(partitions), OffsetSpec.earliest())
+
+    def first_position(self, group: str) -> Position:
+        block, offsets = self._block, self.beginnings(self.partitions)
+        if block.start_mode == "latest":
+            offsets = self.ends
+        elif block.start_mode == "timestamp":
+            offsets = self.at(block.start_ms or 0)
+        elif block.start_mode == "group_offsets":
+            offsets |= self._committed(group)
+        elif block.start_mode == "specific_offsets":
+            for name, at in block.offsets.items():
+                topic, _, number = name.rpartition("-")
+                if (topic, int(number)) in offsets:
+                    offsets[topic, int(number)] = int(at)
+                elif topic in self.topic_ids or not (block.is_pattern or topic in block.names):
+                    raise BadInput(f"start_mode.offsets names {name}, which is not read.", "Write topic-partition.")
+        return Position().moved(offsets, self.topic_ids)
+
+    def at(self, time_ms: int) -> Offsets:
+        found = self._offsets(self.partitions, OffsetSpec.for_timestamp(time_ms))
+        return {partition: self.ends[partition] if at < 0 else at for partition, at in found.items()}
+
+    def after(self, position: Position, ends: Offsets | None = None) -> list[Stretch]:
+        known, fix = position.flat, "Run `seaway resync` on the job to start over as start_mode says."
+        for topic, now in self.topic_ids.items():
+            if position.topic_ids.get(topic, now) != now:
+                raise TableFault(f"The topic {topic} has been deleted and made anew.", fix)
+        starts = known | self.beginnings(p for p in self.partitions if p not in known)
+        return [Stretch(*p, starts[p], end) for p, end in sorted((ends or self.ends).items()) if starts[p] < end]
+
+    def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> Offsets:
+        if not partitions:
+            return {}
+        with self._brokers.admin(f"the topic {partitions[0][0]}") as admin:
+            asked = {TopicPartition(*partition): spec for partition in partitions}
+            answers = admin.list_offsets(asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT_S)
+            return {(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+
+    def _committed(self, group: str) -> Offsets:
+        with self._brokers.admin(f"the group {group}") as admin:
+            answer = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)], request_timeout=TIMEOUT_S)
+            found = {(at.topic, at.partition): at.offset for at in answer[group].result().topic_partitions}
+        return {partition: at for partition, at in found.items() if at >= 0 and partition in self.ends}
+
+
+def tell_group(brokers: Brokers, group: str, position: Position) -> None:
+    if offsets := [TopicPartition(*partition, at) for partition, at in position.flat.items()]:
+        with brokers.admin(f"the group {group}") as admin:
+            request = ConsumerGroupTopicPartitions(group, offsets)
+            admin.alter_consumer_group_offsets([request], request_timeout=TIMEOUT_S)[group].result()
+
+
+def _matching(brokers: Brokers, block: TopicBlock) -> list[str]:
+    """Internal topics, and those of Seaway's ledgers, start with an underscore."""
+    names = [name for name in brokers.topic_names() if name[0] != "_" and name != block.dead_letter_topic]
+    with contextlib.suppress(TimeoutError):
+        return [name for name in names if regex.fullmatch(block.topics, name, timeout=_PATTERN_TIMEOUT_S)]
+    raise TableFault("The pattern in `topic` takes too long to match.", "Simplify it.")
