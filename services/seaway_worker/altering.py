@@ -56,10 +56,7 @@ async def _alter(stream: Stream, target: Target, state: TableState) -> None:
         await journal.call(sink.drop, stream.writer, table)
     evolved = await to_thread(evolve, stream.binding, target, change, stream.attempt.worker.settings)
     state = state.but(origin=evolved.origin, recipe=evolved.target.recipe)
-    if evolved.alteration and isinstance(sink, EvolvingSink):
-        await journal.call(sink.alter, stream.writer, evolved.alteration, state)
-    else:
-        await journal.save_table(table, state)
+    await journal.alter(evolved, state)
     del stream.states[table.id]
     stream.states[evolved.target.table.id] = state
     stream.rebind(evolved.binding)

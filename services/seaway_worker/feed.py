@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NoReturn
 
 from seaway.connectors.feeds import AcknowledgedSource, FeedSource
-from seaway.connectors.protocols import EvolvingSink
 from seaway.errors import BadInput, NeedsOperator, SeawayError, TableFault
 from seaway.jobs.newcomers import bind_what_fits
 from seaway.model.base import Problem
@@ -98,7 +97,8 @@ class _Feed:
             await journal.save_table(table, state.but(phase=Phase.LIVE, problem=None))
         elif state.phase is not Phase.LIVE:
             origins = {flow.origin.id: flow.origin for flow in target.flows}
-            cuts = {key: await to_thread(self._source.first_position, origin) for key, origin in origins.items()}
+            anew = state.generation > 1
+            cuts = {key: await to_thread(self._source.first_position, origin, anew) for key, origin in origins.items()}
             await journal.call(self._binding.sinks[0].prepare, journal.writer, table, state.generation)
             fresh = TableState(
                 generation=state.generation, phase=Phase.COPYING, load_id=uuid.uuid4().hex, recipe=target.recipe
@@ -153,15 +153,12 @@ class _Feed:
 
     async def _follow(self, target: Target, change: SchemaChange) -> None:
         """Nothing is stored before the sink has been altered: after a crash, the feed tells of the change again."""
-        journal, sink, table = self._journal, self._binding.sinks[0], target.table
+        journal, table = self._journal, target.table
         self._reporter.say(EventType.NOTE, [f"{target.flows[0].origin.full_name} changed: {change.cause}."])
         try:
             evolved = await to_thread(evolve, self._binding, target, change, self._worker.settings)
             state = journal.tables[table.id].but(origin=evolved.origin, recipe=evolved.target.recipe)
-            if evolved.alteration and isinstance(sink, EvolvingSink):
-                await journal.call(sink.alter, journal.writer, evolved.alteration, state)
-            else:
-                await journal.save_table(table, state)
+            await journal.alter(evolved, state)
         except TableFault as fault:
             return await self._pause(table, fault)
         del journal.tables[table.id]

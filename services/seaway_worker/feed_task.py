@@ -14,6 +14,7 @@ from seaway.connectors.protocols import ChangeWriter, Rows, RowsWithNotes, Sifti
 from seaway.errors import BadInput, BadValue, SeawayError, TableFault
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, TableState
+from seaway.planner.demands import needs_full_images
 from seaway.planner.flows import Flow
 from seaway.settings import Settings
 from seaway.transforms.on_changes import changes_through
@@ -123,7 +124,14 @@ class _Feeding:
                 )
         # Nothing says that the target is as the feed's next change expects.
         state = step.tables[flow.table.id].but(exact=False)
-        whole = replace(flow, origin=flow.origin.but(full_images=True))
+        whole = replace(flow, origin=flow.origin.but(full_images=changes.whole_old_rows and not changes.unchanged))
+        if not whole.origin.full_images:
+            if reason := needs_full_images(flow):
+                raise TableFault(
+                    f"A message of {flow.origin.full_name} lacks a part of its row, which is needed, because {reason}.",
+                    "Have its producer send whole rows, as PostgreSQL does with REPLICA IDENTITY FULL.",
+                )
+            changes = replace(changes, whole_old_rows=True)
 
         def write(part: ChangeBatch) -> None:
             if len(part) and len(part := changes_through(whole, part)):

@@ -1,16 +1,19 @@
 """Keeps a pipeline's state where its sink's truth is: in the target, or in the checkpoint service's manifests."""
 
 import asyncio
+import contextlib
 from abc import ABC, abstractmethod
 from asyncio import to_thread
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from seaway.connectors.protocols import StagedSink, TellsCursor, TransactionalSink, Written
-from seaway.errors import Transient
+from seaway.connectors.lakes.protocols import ReshapingSink, StagesByTable
+from seaway.connectors.protocols import EvolvingSink, StagedSink, TellsCursor, TransactionalSink, Written
+from seaway.errors import TableFault, Transient
 from seaway.model.progress import Cursor, Manifest, Phase, PipelineState, Split, StagedFile, StagedLoad, TableState
 from seaway.model.tables import TableSchema
 from seaway.planner.binding import Binding, Target
+from seaway.planner.evolution import Evolved
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.standing import Step
 
@@ -54,6 +57,10 @@ class Journal(ABC):
 
     @abstractmethod
     async def release(self) -> None: ...
+
+    @abstractmethod
+    async def alter(self, evolved: Evolved, state: TableState) -> None:
+        """Changes the target, and stores its state. The caller moves that state to the table's new id."""
 
     def split_done(self, table: TableSchema, split: Split, written: Written) -> None:
         state = self.tables[table.id]
@@ -158,6 +165,12 @@ class TargetJournal(Journal):
     async def release(self) -> None:
         await self.call(self._sink.release, self.writer)
 
+    async def alter(self, evolved: Evolved, state: TableState) -> None:
+        if isinstance(self._sink, EvolvingSink) and evolved.alteration:
+            await self.call(self._sink.alter, self.writer, evolved.alteration, state)
+        else:
+            await self.save_table(evolved.target.table, state)
+
 
 class ManifestJournal(Journal):
     """A table's files are published only when all of it is staged. Until then the manifest lists them."""
@@ -181,7 +194,10 @@ class ManifestJournal(Journal):
         state = manifest.state if manifest else PipelineState()
         self._load(state)
         self._loads = {t: load for t, load in state.loads.items() if t in self.tables and self.tables[t].load_id}
-        await self.call(self._sink.abort, self.writer, [file for load in self._loads.values() for file in load.files])
+        kept = [file for load in self._loads.values() for file in load.files]
+        await self.call(self._sink.abort, self.writer, kept)
+        if isinstance(sink := self._sink, StagesByTable):
+            await self._on_each_table(lambda table: sink.abort_table(self.writer, table, kept))
 
     async def start_at(self, cursor: Cursor) -> None:
         self.cursor = cursor
@@ -219,6 +235,18 @@ class ManifestJournal(Journal):
     async def release(self) -> None:
         await self.open(None)
         await self.call(self._sink.release, self.writer)
+        if isinstance(sink := self._sink, StagesByTable):
+            await self._on_each_table(lambda table: sink.release_table(self.writer, table))
+
+    async def alter(self, evolved: Evolved, state: TableState) -> None:
+        if isinstance(self._sink, ReshapingSink) and evolved.alteration:
+            await self.call(self._sink.reshape, self.writer, evolved.alteration, evolved.origin.alterations)
+        await self.save_table(evolved.target.table, state)
+
+    async def _on_each_table(self, work: Callable[[TableSchema], None]) -> None:
+        for target in self._targets.values():
+            with contextlib.suppress(TableFault):  # Its next write meets that too, and pauses it alone.
+                await self.call(work, target.table)
 
     async def _checkpoint(
         self, cursor: Cursor | None, tables: Mapping[str, TableState], files: Sequence[StagedFile]

@@ -60,8 +60,8 @@ def write_in_place(settings: Settings, standing: Standing, mending: Mending | No
                     changes.write(flow.table, standing.tables[mending.table_id], with_marks(flow, mending.changes))
                 if mending.forgotten and isinstance(changes, SiftingWriter):
                     changes.forget(flow.table, mending.forgotten)
-            changes.finish(stored, standing.tables)
-        return Step(standing.cursor, stored=stored, tables=standing.tables)
+            files = changes.finish(stored, standing.tables).files
+        return Step(standing.cursor, stored=stored, tables=standing.tables, files=files)
 
     return as_result(write)
 

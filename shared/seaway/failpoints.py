@@ -112,6 +112,24 @@ class Point(StrEnum):
     FILES_WORKBOOK = "files.workbook"
     FILES_RECEIPT = "files.receipt"
 
+    KAFKA_SAVE = "kafka.save"
+    KAFKA_BEGIN_LOAD = "kafka.begin_load"
+    KAFKA_SPLIT = "kafka.split"
+    KAFKA_FINISH_LOAD = "kafka.finish_load"
+    KAFKA_CHANGES = "kafka.changes"
+
+    ICEBERG_CREATE = "iceberg.create"
+    ICEBERG_STAGE = "iceberg.stage"
+    ICEBERG_COMMIT = "iceberg.commit"
+    ICEBERG_TIDY = "iceberg.tidy"
+    ICEBERG_ALTER = "iceberg.alter"
+
+    HIVE_STAGE = "hive.stage"
+    HIVE_PUBLISH = "hive.publish"
+    HIVE_REGISTER = "hive.register"
+    HIVE_RECEIPT = "hive.receipt"
+    HIVE_ALTER = "hive.alter"
+
     PLUGIN_WRITE = "plugin.write"
     PLUGIN_CURSOR = "plugin.cursor"
 

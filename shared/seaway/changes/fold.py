@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Indices, Mask, Text, distinct_codes, take
 from seaway.changes.batch import ChangeBatch, Op
+from seaway.rows.text_form import as_text
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def fold_keyless(changes: ChangeBatch) -> tuple[RowSet, Indices, RowSet]:
 
 
 def row_codes(columns: list[Text]) -> Indices:
+    columns = [as_text(column) if pa.types.is_nested(column.type) else column for column in columns]
     codes = distinct_codes(columns[0])
     for column in columns[1:]:
         codes = np.unique(codes * len(codes) + distinct_codes(column), return_inverse=True)[1]

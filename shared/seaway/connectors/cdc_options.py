@@ -52,7 +52,7 @@ class LogSourceOptions(EvolutionSwitch):
         "table-names-config", default=(), description="Keys for tables whose whole old rows are in the log."
     )
     row_format: Annotated[Literal["default"], LowerCase] = named(
-        "format", default="default", description="Only `DEFAULT`."
+        "format", default="default", description="Only `DEFAULT`. For Debezium's JSON, set the Kafka sink's `format`."
     )
 
     def chosen(

@@ -37,8 +37,8 @@ class FeedSource(Source, Protocol):
 
     poll_interval_s: float
 
-    def first_position(self, table: TableSchema) -> str:
-        """Asked once, and stored before any row is read. A resync asks again."""
+    def first_position(self, table: TableSchema, anew: bool) -> str:
+        """Stored before any row is read. A resync asks `anew`, for all that is left, since it empties the target."""
 
     def portion_after(self, table: TableSchema, position: str) -> Portion | None:
         """None if nothing is new. Runs on the driver, so it reads no rows. Keep no state: a position may come again.

@@ -86,11 +86,13 @@ class FinishedOnClose(io.BufferedWriter):
     def __init__(self, raw: Any, finish: Callable[[], None]) -> None:
         super().__init__(raw)
         self._finish = finish
+        self.afterwards: Callable[[], None] = lambda: None
 
     def close(self) -> None:
         if not self.closed:
             try:
                 self.flush()
                 self._finish()
+                self.afterwards()
             finally:
                 super().close()

@@ -103,7 +103,7 @@ def _is_secret(name: str, value: Any) -> bool:
             parse_url(_SECRET_PARAMETER.sub("", value))
         except BadInput:  # There is no telling where a password stands in it.
             return True
-    return bool(_SECRET_NAME.search(name))
+    return name == "headers" or bool(_SECRET_NAME.search(name))
 
 
 def _replace_in_url(text: str, replace: Callable[[str], str]) -> str:

@@ -1,5 +1,6 @@
 """What flows demand of a log and of their sink."""
 
+import re
 from collections.abc import Sequence
 
 from seaway.connectors.protocols import DeadLetterSink, LogSource, Sink, TransactionalSink
@@ -8,6 +9,8 @@ from seaway.model.datatypes import Kind
 from seaway.planner.flows import Flow
 
 _MAY_BE_LEFT_OUT = (Kind.TEXT, Kind.BYTES, Kind.ARRAY)  # A log leaves out a large value that has not changed.
+_INLINE_CHARACTERS = 5  # PostgreSQL may move any value of more than 24 bytes out of a wide row.
+_SHORT_TYPES = re.compile(r"(uuid|inet|cidr|macaddr8?|money|oid|point|interval[^[]*|time[^[]*)$")
 
 
 def check_dead_letters(plugin: str, sink: Sink, flows: Sequence[Flow]) -> None:
@@ -27,10 +30,14 @@ def check_followable(source: LogSource, sink: Sink, flows: Sequence[Flow]) -> li
     notes = []
     for flow in flows:
         origin, table = flow.origin, flow.table
-        if not origin.full_images and (reason := _needs_full_images(flow)):
+        if not origin.full_images and (reason := needs_full_images(flow) or _sink_needs_whole_rows(sink, flow)):
             raise BadInput(
                 f"The log must carry whole old rows of {origin.full_name}, because {reason}.",
                 source.full_images_fix(origin),
+            )
+        if getattr(sink, "unchanged_mark", "") and not origin.full_images and (name := _large_column(flow)):
+            notes.append(
+                f"Where an update leaves out a large {origin.full_name}.{name}, its message has Debezium's mark."
             )
         volatile = {slot for stage in flow.stages if stage.step.volatile for slot in stage.writes.values()}
         for stage in flow.stages:
@@ -46,7 +53,7 @@ def check_followable(source: LogSource, sink: Sink, flows: Sequence[Flow]) -> li
     return notes
 
 
-def _needs_full_images(flow: Flow) -> str | None:
+def needs_full_images(flow: Flow) -> str | None:
     if flow.changes_rows:
         return "a transform filters rows or changes their kinds"
     if not flow.keeps_key:
@@ -59,4 +66,19 @@ def _needs_full_images(flow: Flow) -> str | None:
     for column in flow.origin.carried:
         if column.name in read and (column.unbounded or column.data_type.kind in _MAY_BE_LEFT_OUT):
             return f"a transform reads {column.name}, which an update may leave out"
+    return None
+
+
+def _sink_needs_whole_rows(sink: Sink, flow: Flow) -> str | None:
+    """A sink that cannot look a value up has an `unchanged_mark`, which is empty if it cannot mark the gap either."""
+    name = _large_column(flow) if getattr(sink, "unchanged_mark", None) == "" else None
+    return name and f"an update may leave out a large {name}, which this sink cannot look up"
+
+
+def _large_column(flow: Flow) -> str | None:
+    for column in flow.origin.carried:
+        may_be_long = column.unbounded or column.data_type.kind in _MAY_BE_LEFT_OUT
+        is_short = column.labels or 0 < column.length <= _INLINE_CHARACTERS or _SHORT_TYPES.match(column.native_type)
+        if may_be_long and not is_short and column.name in flow.slots.values() and column.name not in flow.origin.key:
+            return column.name
     return None

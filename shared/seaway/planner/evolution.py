@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from seaway.connectors.lakes.protocols import ReshapingSink
 from seaway.connectors.protocols import Alteration, EvolvingSink, LogSource, SchemaChanged, schema_changed
 from seaway.errors import BadInput, TableFault
 from seaway.model.base import Problem
@@ -65,7 +66,7 @@ def evolve(binding: Binding, target: Target, change: SchemaChange, settings: Set
     if alteration is None:
         raise in_doubt
     sink = binding.sinks[0]
-    follows = isinstance(sink, EvolvingSink) and plan.evolution is not Evolution.PAUSE
+    follows = isinstance(sink, EvolvingSink | ReshapingSink) and plan.evolution is not Evolution.PAUSE
     if not follows and _is_same(alteration):
         return Evolved(rebound, found[0], origin, None)
     if not follows or (plan.evolution is Evolution.ADD_ONLY and not _only_adds(alteration)):

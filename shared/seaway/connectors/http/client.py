@@ -45,7 +45,9 @@ class Client:
     def fetch(self, method: str, path: str = "", params: Mapping[str, str] | None = None, body: str = "") -> bytes:
         patience, tries = self._patience, 0
         while True:
-            pause_s = min(patience.first_pause_s * 2 ** min(tries, 30), patience.longest_pause_s) * random.uniform(0.5, 1)
+            pause_s = min(patience.first_pause_s * 2 ** min(tries, 30), patience.longest_pause_s) * random.uniform(
+                0.5, 1
+            )
             try:
                 with self._ask(method, path, params or {}, body) as answer:
                     if 200 <= answer.status_code <= 207:
@@ -76,7 +78,15 @@ class Client:
         data, timeout = resolve_within(body, self._settings).encode(), (self._patience.connect_s, self._patience.read_s)
         for _ in range(_MAX_REDIRECTS):
             answer = self._session.request(
-                method, url, query, data or None, headers, auth=login, timeout=timeout, stream=True, allow_redirects=False
+                method,
+                url,
+                query,
+                data or None,
+                headers,
+                auth=login,
+                timeout=timeout,
+                stream=True,
+                allow_redirects=False,
             )
             onward = urljoin(answer.url, answer.headers.get("Location", ""))
             if not answer.is_redirect or urlsplit(onward)[:2] != urlsplit(url)[:2]:
@@ -92,7 +102,9 @@ class Client:
         user, password = (resolve(unquote(part), self._settings).encode() for part in split_user(credentials))
         base, mark, query = address.partition("?")
         pairs = (pair.partition("=") for pair in query.split("&"))
-        query = "&".join(n + equals + (quote(resolve(v, self._settings), "") if "${" in v else v) for n, equals, v in pairs)
+        query = "&".join(
+            n + equals + (quote(resolve(v, self._settings), "") if "${" in v else v) for n, equals, v in pairs
+        )
         return f"{scheme}://{resolve_within(base, self._settings)}{mark}{query}", (user, password) if user else None
 
     def _contents(self, answer: requests.Response) -> bytes:

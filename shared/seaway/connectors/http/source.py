@@ -31,7 +31,12 @@ class HttpSource(PlainSource):
 
     def __init__(self, options: HttpOptions, settings: Settings) -> None:
         super().__init__(options, settings)
-        times_ms = options.first_pause_ms, options.longest_pause_ms, options.connect_timeout_ms, options.socket_timeout_ms
+        times_ms = (
+            options.first_pause_ms,
+            options.longest_pause_ms,
+            options.connect_timeout_ms,
+            options.socket_timeout_ms,
+        )
         patience = Patience(options.retries, *(time_ms / 1000 for time_ms in times_ms))
         headers = ({"Content-Type": "application/json"} if options.body else {}) | options.headers
         self._client = Client(options.url, headers, patience, settings)
@@ -64,11 +69,13 @@ class HttpSource(PlainSource):
                 raise TableFault(f"{origin} is the same as the page before it.", "Check pageing.page_field.")
             if rows.num_rows:
                 yield rows
-            if not paging or (number >= paging.last if paging.last and number is not None else rows.num_rows < paging.size):
+            if not paging or (
+                number >= paging.last if paging.last and number is not None else rows.num_rows < paging.size
+            ):
                 return
             last = answer
 
-    def first_position(self, table: TableSchema) -> str:
+    def first_position(self, table: TableSchema, anew: bool) -> str:
         return f"{_VERSION}0"
 
     def portion_after(self, table: TableSchema, position: str) -> Portion | None:

@@ -46,7 +46,10 @@ def schema_of(data_type: DataType, name: str, nullable: bool, in_millis: bool) -
     if kind is Kind.DATE:
         return {"type": "int", "logicalType": "date"}
     if logical := next((word for word, other in _LOGICAL.items() if other is kind), None):
-        return {"type": "long", "logicalType": f"{logical}-{'millis' if in_millis and kind is Kind.TIMESTAMP else 'micros'}"}
+        return {
+            "type": "long",
+            "logicalType": f"{logical}-{'millis' if in_millis and kind is Kind.TIMESTAMP else 'micros'}",
+        }
     return _PLAIN[kind]
 
 
@@ -64,7 +67,9 @@ def type_of(schema: Any) -> DataType:
         return DataType(kind)
     if name == "record":
         fields = schema["fields"]
-        return DataType(Kind.ROW, items=tuple(type_of(f["type"]) for f in fields), names=tuple(f["name"] for f in fields))
+        return DataType(
+            Kind.ROW, items=tuple(type_of(f["type"]) for f in fields), names=tuple(f["name"] for f in fields)
+        )
     if name == "array":
         return DataType(Kind.ARRAY, items=(type_of(schema["items"]),))
     if name == "map":

@@ -51,7 +51,9 @@ class AvroEncoder:
         rows = picked(typed_struct(values, columns, self._table, len(present)), present)
         fields = [self._plain(found, column) for found, column in zip(rows.flatten(), columns, strict=True)]
         parsed, data = fastavro.parse_schema(schema), []
-        for row in pa.StructArray.from_arrays(fields, [avro_name(c.name) for c in columns]).to_pylist(maps_as_pydicts="strict"):  # type: ignore[call-arg]
+        for row in pa.StructArray.from_arrays(fields, [avro_name(c.name) for c in columns]).to_pylist(
+            maps_as_pydicts="strict"
+        ):  # type: ignore[call-arg]
             fastavro.schemaless_writer(buffer := io.BytesIO(), parsed, row)
             data.append(self._headers.get(subject, b"") + buffer.getvalue())
         return Encoded(spread(pa.array(data, pa.binary()), present))
@@ -76,5 +78,7 @@ class AvroEncoder:
         offsets, items = list_parts(values)
         bounds = pa.array(offsets, pa.int32())
         if pa.types.is_map(kind):
-            return pa.MapArray.from_arrays(bounds, items.field(0), self._plain(items.field(1), column), mask=values.is_null())
+            return pa.MapArray.from_arrays(
+                bounds, items.field(0), self._plain(items.field(1), column), mask=values.is_null()
+            )
         return pa.ListArray.from_arrays(bounds, self._plain(items, column), mask=values.is_null())

@@ -122,7 +122,9 @@ class Brokers:
     def _contact(self) -> Kept:
         """A client tries for ever, and tells only its callback why it fails."""
         reasons: list[KafkaError] = []
-        admin = self._client(AdminClient, {}, {"error_cb": lambda error: reasons.append(error) if not reasons else None})
+        admin = self._client(
+            AdminClient, {}, {"error_cb": lambda error: reasons.append(error) if not reasons else None}
+        )
         try:
             admin.describe_cluster(request_timeout=_FIRST_CONTACT_S).result()
         except KafkaException as error:

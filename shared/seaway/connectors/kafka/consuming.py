@@ -51,7 +51,7 @@ def _raise_if_lasting(error: KafkaError, partition: tuple[str, int], is_wanted: 
     if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE) and is_wanted:
         raise TableFault(
             f"Partition {partition[1]} of the topic {partition[0]} no longer has the messages that come next.",
-            "Raise its retention, and run `seaway resync` on the job with start_mode = earliest.",
+            "Raise its retention, and run `seaway resync` on the job to read what is left.",
         )
     if error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:  # It joins no group.
         raise KafkaException(error)

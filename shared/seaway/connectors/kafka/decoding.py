@@ -51,7 +51,9 @@ def change_batch(
 ) -> ChangeBatch:
     zeros = np.zeros(len(ops), np.int64)
     columns = dict(before), dict(after), dict(unchanged or {})
-    return ChangeBatch(ops.astype(np.uint8), zeros, zeros, zeros, np.maximum(times_ms, 0) * 1000, *columns, whole_old_rows)
+    return ChangeBatch(
+        ops.astype(np.uint8), zeros, zeros, zeros, np.maximum(times_ms, 0) * 1000, *columns, whole_old_rows
+    )
 
 
 def times_of(messages: Sequence[Any]) -> Indices:

@@ -92,7 +92,9 @@ class CanalEncoder(_EnvelopeEncoder):
         old = choose(ops == Op.UPDATE, joined("[", self._old(events), "]"), "null")
         kind = take(constants("INSERT", "UPDATE", "DELETE"), ops.astype(np.int64))
         origin = self._origin(database=table.namespace or table.database, table=table.name)
-        rest = f'",{origin},"pkNames":{json.dumps(table.key or None)},"isDdl":false,"ts":{time.time_ns() // 10**6},"es":'
+        rest = (
+            f'",{origin},"pkNames":{json.dumps(table.key or None)},"isDdl":false,"ts":{time.time_ns() // 10**6},"es":'
+        )
         return Encoded(joined('{"data":[', data, '],"old":', old, ',"type":"', kind, rest, self._times_ms(events), "}"))
 
 

@@ -50,7 +50,7 @@ class Ledger:
         self._notes = brokers.producer({"message.timeout.ms": TIMEOUT_S * 1000}, {"linger.ms": 0})
         self._consumer = brokers.consumer(f"{options.transaction_prefix}-ledger")
         self._consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
-        self._role, self._producer = "", self._notes
+        self._role, self._producer, self._is_open = "", self._notes, False
         self.everyones: dict[str, Any] = {}
 
     def is_reusable(self) -> bool:

@@ -93,12 +93,12 @@ class TopicBlock(MessageFormat):
     block: SchemaBlock | None = named(
         "schema", default=None, description="The columns. Unset: those that messages declare, else `content`."
     )
-    start_mode: Annotated[Literal["group_offsets", "earliest", "latest", "timestamp", "specific_offsets"], LowerCase] = (
-        named(
-            "start_mode",
-            default="group_offsets",
-            description="Or `earliest`, `latest`, `timestamp`, `specific_offsets`.",
-        )
+    start_mode: Annotated[
+        Literal["group_offsets", "earliest", "latest", "timestamp", "specific_offsets"], LowerCase
+    ] = named(
+        "start_mode",
+        default="group_offsets",
+        description="Or `earliest`, `latest`, `timestamp`, `specific_offsets`.",
     )
     start_ms: int | None = named("start_mode.timestamp", default=None, ge=0, description="Milliseconds since 1970.")
     end_ms: int | None = named("start_mode.end_timestamp", default=None, ge=0, description="Where a batch ends.")
@@ -114,7 +114,9 @@ class TopicBlock(MessageFormat):
         "debezium_timestamp_unit", default="ms", description="Of a numeric timestamp in a message without a schema."
     )
     decimals: Annotated[Literal["precise", "string"] | None, LowerCase] = named(
-        "debezium_decimal_handling_mode", default=None, description="In a message without a schema. `precise` is base64."
+        "debezium_decimal_handling_mode",
+        default=None,
+        description="In a message without a schema. `precise` is base64.",
     )
 
     ignored = ("debezium_record_include_schema", "partition-discovery.interval-millis", "poll.timeout")

@@ -16,7 +16,9 @@ from seaway.values.json_read import read_nodes
 
 _TYPES = {"insert": Op.INSERT, "bootstrap-insert": Op.INSERT, "update": Op.UPDATE, "delete": Op.DELETE}
 _TYPES |= {"truncate": Op.TRUNCATE}
-_WITHOUT_ROWS = r"^(bootstrap-(start|complete)|(table|database)-\w+|query|create|alter|erase|rename|[cd]index|xa\w+|gtid)$"
+_WITHOUT_ROWS = (
+    r"^(bootstrap-(start|complete)|(table|database)-\w+|query|create|alter|erase|rename|[cd]index|xa\w+|gtid)$"
+)
 
 
 class OverlayDecoder:
@@ -38,12 +40,21 @@ class OverlayDecoder:
         counts = np.where(is_listed & ~truncates, index.sizes(data), 1) * is_change
         owners, within = np.repeat(np.arange(len(messages)), counts), ranges(np.zeros_like(counts), counts)
         ops, names = ops[owners], [column.name for column in self._table.columns]
-        rows, overlays = (np.where(index.kinds[n] == ARRAY, index.element(n, within), n) for n in (data[owners], old[owners]))
-        bad |= dict.fromkeys(owners[(index.kinds[rows] != OBJECT) & (ops != Op.TRUNCATE)].tolist(), "a row is no object")
+        rows, overlays = (
+            np.where(index.kinds[n] == ARRAY, index.element(n, within), n) for n in (data[owners], old[owners])
+        )
+        bad |= dict.fromkeys(
+            owners[(index.kinds[rows] != OBJECT) & (ops != Op.TRUNCATE)].tolist(), "a row is no object"
+        )
         before, after = {}, {}
-        for column, new, changed in zip(self._table.columns, index.fields(rows, names), index.fields(overlays, names), strict=True):
+        for column, new, changed in zip(
+            self._table.columns, index.fields(rows, names), index.fields(overlays, names), strict=True
+        ):
             was = np.where((ops == Op.UPDATE) & (changed != ABSENT), changed, new)
-            nodes = np.where((ops == Op.UPDATE) | (ops == Op.DELETE), was, ABSENT), np.where(ops <= Op.UPDATE, new, ABSENT)
+            nodes = (
+                np.where((ops == Op.UPDATE) | (ops == Op.DELETE), was, ABSENT),
+                np.where(ops <= Op.UPDATE, new, ABSENT),
+            )
             values, failed = read_nodes(index, np.concatenate(nodes), column.data_type)
             bad |= {int(owners[row % len(ops)]): f"{column.name}: {why}" for row, why in failed.items()}
             before[column.name], after[column.name] = values[: len(ops)], values[len(ops) :]

@@ -60,15 +60,16 @@ class Survey:
     def beginnings(self, partitions: Iterable[Partition]) -> Offsets:
         return self._offsets(list(partitions), OffsetSpec.earliest())
 
-    def first_position(self, group: str) -> Position:
+    def first_position(self, group: str, anew: bool = False) -> Position:
         block, offsets = self._block, self.beginnings(self.partitions)
-        if block.start_mode == "latest":
+        mode = "earliest" if anew else block.start_mode
+        if mode == "latest":
             offsets = self.ends
-        elif block.start_mode == "timestamp":
+        elif mode == "timestamp":
             offsets = self.at(block.start_ms or 0)
-        elif block.start_mode == "group_offsets":
+        elif mode == "group_offsets":
             offsets |= self._committed(group)
-        elif block.start_mode == "specific_offsets":
+        elif mode == "specific_offsets":
             for name, at in block.offsets.items():
                 topic, _, number = name.rpartition("-")
                 if (topic, int(number)) in offsets:
@@ -82,7 +83,7 @@ class Survey:
         return {partition: self.ends[partition] if at < 0 else at for partition, at in found.items()}
 
     def after(self, position: Position, ends: Offsets | None = None) -> list[Stretch]:
-        known, fix = position.flat, "Run `seaway resync` on the job to start over as start_mode says."
+        known, fix = position.flat, "Run `seaway resync` on the job to read what the topic holds now."
         for topic, now in self.topic_ids.items():
             if position.topic_ids.get(topic, now) != now:
                 raise TableFault(f"The topic {topic} has been deleted and made anew.", fix)
@@ -94,7 +95,9 @@ class Survey:
             return {}
         with self._brokers.admin(f"the topic {partitions[0][0]}") as admin:
             asked = {TopicPartition(*partition): spec for partition in partitions}
-            answers = admin.list_offsets(asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT_S)
+            answers = admin.list_offsets(
+                asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT_S
+            )
             return {(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
 
     def _committed(self, group: str) -> Offsets:

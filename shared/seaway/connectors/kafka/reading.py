@@ -83,7 +83,9 @@ class MessageRows:
         cause = f"{message.topic()}, partition {message.partition()}, offset {message.offset()}: {why}."
         topic, reports = self._block.dead_letter_topic, []
         if self._block.on_error == "fail" and not topic:
-            raise TableFault(f"A message cannot be read. {cause}", "Check the format and schema, or set dead_letter_topic.")
+            raise TableFault(
+                f"A message cannot be read. {cause}", "Check the format and schema, or set dead_letter_topic."
+            )
         self._bad_count, self._first_bad = self._bad_count + len(bad), self._first_bad or cause
         if topic:
             with self._brokers.errors(f"the topic {topic}"):
@@ -107,4 +109,6 @@ class MessageRows:
         if block.format in ("canal_json", "maxwell_json"):
             return OverlayDecoder(block, table, settings)
         plain = {"json": JsonDecoder, "text": TextDecoder}.get(block.format)
-        return (AvroDecoder if not plain else plain if block.declares_columns else ContentDecoder)(block, table, settings)
+        return (AvroDecoder if not plain else plain if block.declares_columns else ContentDecoder)(
+            block, table, settings
+        )

@@ -33,7 +33,9 @@ class Registry:
     def register(self, subject: str, schema: Any) -> int:
         body = json.dumps({"schema": json.dumps(schema)})
         try:
-            return int(json.loads(self._client.fetch("POST", f"/subjects/{quote(subject, '')}/versions", body=body))["id"])
+            return int(
+                json.loads(self._client.fetch("POST", f"/subjects/{quote(subject, '')}/versions", body=body))["id"]
+            )
         except Refusal as refusal:
             fix = "Relax its compatibility." if refusal.status == 409 else refusal.fix
             raise TableFault(f"The subject {subject} does not take the table's schema. {refusal.cause}", fix) from None

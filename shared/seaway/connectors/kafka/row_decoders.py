@@ -43,7 +43,9 @@ class JsonDecoder:
         before = {name: pa.nulls(len(values), found.type) for name, found in after.items()}
         if self._block.tombstones_delete and not is_row.all():
             keys = [None if row else message.key() or b"" for row, message in zip(is_row, messages, strict=True)]
-            before |= zip(table.key, self._columns(keys, row_type(list(map(table.column, table.key))), bad), strict=True)
+            before |= zip(
+                table.key, self._columns(keys, row_type(list(map(table.column, table.key))), bad), strict=True
+            )
         for name in table.key:
             lacks = np.where(is_row, ~valid(after[name]), self._block.tombstones_delete & ~valid(before[name]))
             bad = dict.fromkeys(np.flatnonzero(lacks).tolist(), f"it has no value for the key {name}") | bad

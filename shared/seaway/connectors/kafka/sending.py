@@ -111,7 +111,10 @@ class Sender:
             )
         codes = distinct_codes(names)
         return [
-            (self._topics.ready(names[int(r[0])].as_py()), Events(events.changes.rows(r), events.moved[r], events.is_snapshot))
+            (
+                self._topics.ready(names[int(r[0])].as_py()),
+                Events(events.changes.rows(r), events.moved[r], events.is_snapshot),
+            )
             for r in (np.flatnonzero(codes == code) for code in range(codes.max() + 1))
         ]
 
@@ -136,7 +139,9 @@ class Sender:
         name, headers, produce = topic.name, values.headers, producer.produce
         tells_deletes, has_tombstones = self._encoder.tells_deletes, bool(keys) and self._options.tombstones
         deletes, partitions = (ops == Op.DELETE).tolist(), self._partitions(topic, value_list)
-        for row, (value, key, partition, is_delete) in enumerate(zip(value_list, key_list, partitions, deletes, strict=True)):
+        for row, (value, key, partition, is_delete) in enumerate(
+            zip(value_list, key_list, partitions, deletes, strict=True)
+        ):
             if not is_delete and row not in headers:
                 try:
                     produce(name, value, key, partition)

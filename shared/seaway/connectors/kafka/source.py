@@ -34,7 +34,9 @@ class KafkaSource:
 
     def tables(self) -> list[TableSchema]:
         describer, options = Describer(self._brokers, self._options.group, self._settings), self._options
-        tables = [t for place, block in enumerate(options.blocks) for t in describer.tables(place, block, options.output)]
+        tables = [
+            t for place, block in enumerate(options.blocks) for t in describer.tables(place, block, options.output)
+        ]
         if twice := [name for name, count in Counter(table.id for table in tables).items() if count > 1]:
             raise BadInput(f"Two blocks of table_list are both {twice[0]}.", "Give each its own schema.table.")
         return tables
@@ -65,8 +67,8 @@ class KafkaSource:
 
         return MessageRows(self._brokers, self._options.group, self._block(table), table, split.bounds, self._settings)
 
-    def first_position(self, table: TableSchema) -> str:
-        return self.survey(table).first_position(self._options.group).model_dump_json()
+    def first_position(self, table: TableSchema, anew: bool) -> str:
+        return self.survey(table).first_position(self._options.group, anew).model_dump_json()
 
     def portion_after(self, table: TableSchema, position: str) -> Portion | None:
         survey, start = self.survey(table), Position.model_validate_json(position)

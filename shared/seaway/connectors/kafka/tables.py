@@ -50,7 +50,9 @@ class Describer:
         changes = block.format in ENVELOPES or block.tombstones_delete
         has_whole_rows = block.format in ENVELOPES and (block.format not in DEBEZIUM or not table.key)
         version = digest([(column.name, column.type) for column in table.columns], table.key)
-        return [table.but(changelog=changes, full_images=has_whole_rows, version=version, reading=reading.model_dump_json())]
+        return [
+            table.but(changelog=changes, full_images=has_whole_rows, version=version, reading=reading.model_dump_json())
+        ]
 
     def _undeclared(self, block: TopicBlock) -> tuple[Column, ...]:
         if block.format in ("json", "text"):
@@ -91,7 +93,9 @@ class Describer:
         survey = Survey(self._brokers, block, topic)
         firsts = survey.beginnings(survey.partitions)
         for reach in _SAMPLED_OFFSETS:
-            stretches = [Stretch(*p, max(end - reach, firsts[p]), end) for p, end in survey.ends.items() if end > firsts[p]]
+            stretches = [
+                Stretch(*p, max(end - reach, firsts[p]), end) for p, end in survey.ends.items() if end > firsts[p]
+            ]
             found = [m for chunk in consume(self._brokers, self._group, stretches) for m in chunk if m.value()]
             yield from sorted(found, key=lambda message: (message.timestamp()[1], message.offset()), reverse=True)
 

@@ -163,7 +163,9 @@ def _parts(native_type: str) -> tuple[str, list[int]]:
 
 
 def _named(kind: str, name: str, **parameters: str) -> dict[str, Any]:
-    return {"type": kind, "name": f"io.debezium.{name}", "version": 1} | ({"parameters": parameters} if parameters else {})
+    return {"type": kind, "name": f"io.debezium.{name}", "version": 1} | (
+        {"parameters": parameters} if parameters else {}
+    )
 
 
 def _decimal(scale: int, precision: int = 0) -> dict[str, Any]:

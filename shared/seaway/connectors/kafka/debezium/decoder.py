@@ -26,7 +26,10 @@ from seaway.values.json_read import read_nodes
 
 _OPS = {"c": Op.INSERT, "r": Op.INSERT, "u": Op.UPDATE, "d": Op.DELETE, "t": Op.TRUNCATE}
 _AS_BYTES = base64.b64encode(UNAVAILABLE.encode()).decode()
-_MARKS = [json.dumps(m, separators=(",", ":")) for m in (UNAVAILABLE, _AS_BYTES, [UNAVAILABLE], [_AS_BYTES], [*UNAVAILABLE.encode()])]
+_MARKS = [
+    json.dumps(m, separators=(",", ":"))
+    for m in (UNAVAILABLE, _AS_BYTES, [UNAVAILABLE], [_AS_BYTES], [*UNAVAILABLE.encode()])
+]
 _ZEROS = r'^(null|0|0\.0|false|""|\[\]|"AA=="|"1970-01-01T00:00:00Z"|\{"scale":0,"value":"AA=="\})$'
 
 
@@ -55,7 +58,9 @@ class DebeziumDecoder:
             decoded.bad |= {start + place: why for place, why in bad.items()}
         return decoded
 
-    def _changes(self, index: JsonIndex, shape: Shape | None, has_key: Mask, times_ms: Indices, bad: Bad) -> ChangeBatch:
+    def _changes(
+        self, index: JsonIndex, shape: Shape | None, has_key: Mask, times_ms: Indices, bad: Bad
+    ) -> ChangeBatch:
         table, (payload, op) = self._table, index.fields(index.roots, ["payload", "op"])
         roots = np.where((op == ABSENT) & (payload != ABSENT), payload, index.roots)
         old, new, op, source = index.fields(roots, ["before", "after", "op", "source"])
@@ -83,7 +88,9 @@ class DebeziumDecoder:
                 nodes[marked := holds(pc.is_in(index.raw(nodes), constants(*_MARKS)))] = ABSENT
                 if (left_out := marked[count:]).any():
                     unchanged[column.name] = left_out
-                    _note(bad, left_out & ((ops != Op.UPDATE) | (not table.key)), f"it lacks the value of {column.name}")
+                    _note(
+                        bad, left_out & ((ops != Op.UPDATE) | (not table.key)), f"it lacks the value of {column.name}"
+                    )
             values, failed = self._values(index, nodes, column, shape)
             bad |= {row % count: f"{column.name}: {why}" for row, why in failed.items()}
             before[column.name], after[column.name] = values[:count], values[count:]

@@ -124,7 +124,8 @@ class CompatibleEncoder:
     def _struct(self, names: Sequence[str], optional: bool, name: str) -> dict[str, Any]:
         table = self._table
         fields = [
-            self._encodings[n].schema | {"optional": table.column(n).nullable and n not in table.primary_key, "field": n}
+            self._encodings[n].schema
+            | {"optional": table.column(n).nullable and n not in table.primary_key, "field": n}
             for n in names
         ]
         return {"type": "struct", "fields": fields, "optional": optional, "name": name}
@@ -140,7 +141,9 @@ class CompatibleEncoder:
         ]
         fields = [row | {"field": "before"}, row | {"field": "after"}]
         for field, inner, optional, name in blocks:
-            fields += [{"type": "struct", "fields": inner, "optional": optional, "name": name, "version": 1, "field": field}]
+            fields += [
+                {"type": "struct", "fields": inner, "optional": optional, "name": name, "version": 1, "field": field}
+            ]
         fields += _listed("op:string ts_ms:int64? ts_us:int64? ts_ns:int64?")
         return {"type": "struct", "fields": fields, "optional": False, "name": f"{topic}.Envelope", "version": 2}
 

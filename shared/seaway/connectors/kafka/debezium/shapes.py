@@ -57,7 +57,9 @@ class Shape:
 
     def _default(self, name: str) -> str | None:
         index = JsonIndex(constants(json.dumps(self.fields[name].get("default"))))
-        found: str | None = as_text(read_described(index, np.array(index.roots), self.fields[name], self.is_mysql)[0])[0].as_py()
+        found: str | None = as_text(read_described(index, np.array(index.roots), self.fields[name], self.is_mysql)[0])[
+            0
+        ].as_py()
         return found
 
 

@@ -26,7 +26,9 @@ _SRID = ("srid", "int32", True)
 POINT = _struct(
     "geometry.Point", "Geometry (POINT)", ("x", "double", False), ("y", "double", False), ("wkb", "bytes", True), _SRID
 )
-GEOMETRY = _struct("geometry.Geometry", "Geometry", ("wkb", "bytes", False), _SRID, ("extensions", "map", True), version=2)
+GEOMETRY = _struct(
+    "geometry.Geometry", "Geometry", ("wkb", "bytes", False), _SRID, ("extensions", "map", True), version=2
+)
 GEOMETRY["fields"][-1] |= {side: {"type": "string", "optional": False} for side in ("keys", "values")}
 
 

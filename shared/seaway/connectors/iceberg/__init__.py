@@ -1,0 +1,1 @@
+"""The `Iceberg` source and sink. PyIceberg gives the metadata and the catalogs."""

@@ -1,0 +1,164 @@
+"""Writes Parquet files into a table's folder. Nobody sees one until a snapshot lists it."""
+
+import contextlib
+import itertools
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyiceberg.io.pyarrow import (
+    compute_statistics_plan,
+    data_file_statistics_from_parquet_metadata,
+    parquet_path_to_id_mapping,
+)
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.schema import Schema, sanitize_column_names
+from pyiceberg.table import Table
+from pyiceberg.typedef import Record
+from pyiceberg.types import UUIDType
+
+from seaway.changes.arrays import Indices, arrow_numbers, take
+from seaway.connectors.iceberg.contents import Live
+from seaway.connectors.iceberg.schemas import file_schema
+from seaway.connectors.lakes.partitioning import groups
+
+_TARGET_BYTES = 128 << 20
+_HELD_BYTES = 32 << 20  # Rows wait until there are this many, which makes row groups and partitions' files larger.
+_MAX_OPEN_FILES = 64
+_PATH_ID, _POSITION_ID = 2147483546, 2147483545
+_DELETES = pa.schema(
+    pa.field(name, kind, False, {"PARQUET:field_id": str(number)})
+    for name, kind, number in (("file_path", pa.string(), _PATH_ID), ("pos", pa.int64(), _POSITION_ID))
+)
+
+
+def data_folder(table: Table) -> str:
+    return table.properties.get("write.data.path", f"{table.location()}/data").rstrip("/")
+
+
+class FileWriter:
+    """Each file's name starts with `stem`."""
+
+    def __init__(self, table: Table, schema: Schema, overrides: Mapping[str, str], stem: str) -> None:
+        self._table, self._schema, self._stem = table, schema, stem
+        self._properties = table.properties | dict(overrides)
+        self.target_bytes = int(self._properties.get("write.target-file-size-bytes", _TARGET_BYTES))
+        self._arrow, self._numbers = file_schema(schema), itertools.count()
+        self._held: list[pa.RecordBatch] = []
+        self._open: dict[tuple[Any, ...], tuple[str, Any, Any]] = {}
+        self._done: list[Live] = []
+        self.paths: list[str] = []
+
+    def add(self, columns: Mapping[str, Any]) -> None:
+        """Every field's values, in Seaway's Arrow types."""
+        pairs = zip(self._schema.fields, self._arrow, strict=True)
+        arrays = [stored(columns[field.name], field.field_type, arrow.type) for field, arrow in pairs]
+        if len(arrays[0]):
+            self._held.append(pa.RecordBatch.from_arrays(arrays, schema=self._arrow))
+        if sum(batch.nbytes for batch in self._held) >= _HELD_BYTES:
+            self._flush()
+
+    def close_files(self) -> list[Live]:
+        """Returns those since the last call."""
+        self._flush()
+        while self._open:
+            self._close(next(iter(self._open)))
+        done, self._done = self._done, []
+        return done
+
+    def abandon(self) -> None:
+        for _, stream, writer in self._open.values():
+            with contextlib.suppress(OSError, pa.ArrowException), stream:
+                writer.close()
+        for path in self.paths:
+            with contextlib.suppress(OSError):  # The next attempt removes it.
+                self._table.io.delete(path)
+
+    def write_deletes(self, target: DataFile, positions: Indices) -> DataFile:
+        """Equal bounds tell a reader that they are all of one file."""
+        path, bounds = self._new_path("-deletes"), {_PATH_ID: target.file_path.encode()}
+        names = pa.DictionaryArray.from_arrays(np.zeros(len(positions), np.int32), pa.array([target.file_path]))
+        rows = pa.table([names, arrow_numbers(positions)], _DELETES.set(0, _DELETES[0].with_type(names.type)))
+        with self._table.io.new_output(path).create() as stream:
+            options: Any = {"use_dictionary": ["file_path"], "column_encoding": {"pos": "PLAIN"}, "store_schema": False}
+            pq.write_table(rows, stream, compression="zstd", **options)  # type: ignore[arg-type]
+            size = stream.tell()  # type: ignore[attr-defined]
+        fields = {"record_count": len(positions), "lower_bounds": bounds, "upper_bounds": bounds}
+        return data_file(DataFileContent.POSITION_DELETES, path, size, target.spec_id, target.partition, fields)
+
+    def _new_path(self, suffix: str = "") -> str:
+        self.paths.append(f"{data_folder(self._table)}/{self._stem}-{next(self._numbers):05}{suffix}.parquet")
+        return self.paths[-1]
+
+    def _flush(self) -> None:
+        rows, self._held = pa.Table.from_batches(self._held, self._arrow), []
+        if not len(rows):
+            return
+        if not (keys := self._partition_values(rows)):
+            self._write((), rows)
+            return
+        rows = rows.combine_chunks()
+        for found in groups(keys):
+            self._write(tuple(values[int(found[0])].as_py() for values in keys), take(rows, found))
+
+    def _partition_values(self, rows: pa.Table) -> list[Any]:
+        """As a manifest has them."""
+        found = []
+        for part in self._table.spec().fields:
+            place = [field.field_id for field in self._schema.fields].index(part.source_id)
+            transform = part.transform.pyarrow_transform(self._schema.fields[place].field_type)
+            values: Any = transform(rows.column(place).combine_chunks())
+            values = getattr(values, "storage", values)
+            is_moment = pa.types.is_temporal(values.type)
+            found.append(
+                values.view(pa.int32() if values.type.bit_width == 32 else pa.int64()) if is_moment else values
+            )
+        return found
+
+    def _write(self, partition: tuple[Any, ...], rows: pa.Table) -> None:
+        if partition not in self._open:
+            if len(self._open) == _MAX_OPEN_FILES:
+                self._close(next(iter(self._open)))
+            stream: Any = self._table.io.new_output(path := self._new_path()).create()
+            codec: Any = self._properties.get("write.parquet.compression-codec", "zstd").replace("uncompressed", "none")
+            options: Any = {"store_decimal_as_integer": True, "store_schema": False}
+            # A column of distinct values gives its dictionary up early, which is most of the cost of writing.
+            writer = pq.ParquetWriter(
+                stream, self._arrow, compression=codec, dictionary_pagesize_limit=128 << 10, **options
+            )
+            self._open[partition] = path, stream, writer
+        _, stream, writer = self._open[partition]
+        writer.write_table(rows)
+        if stream.tell() >= self.target_bytes:
+            self._close(partition)
+
+    def _close(self, partition: tuple[Any, ...]) -> None:
+        path, stream, writer = self._open.pop(partition)
+        with stream:
+            writer.close()
+            size = stream.tell()
+        metadata, schema = writer.writer.metadata, sanitize_column_names(self._schema)
+        fields = {"record_count": metadata.num_rows}
+        with contextlib.suppress(OverflowError, ValueError):  # Bounds are optional, and Python's dates end in 9999.
+            plan, ids = compute_statistics_plan(schema, self._properties), parquet_path_to_id_mapping(schema)
+            fields = data_file_statistics_from_parquet_metadata(metadata, plan, ids).to_serialized_dict()
+        spec = self._table.metadata.default_spec_id
+        self._done.append(Live(data_file(DataFileContent.DATA, path, size, spec, Record(*partition), fields)))
+
+
+def data_file(content: int, path: str, size: int, spec: int, partition: Record, fields: Mapping[str, Any]) -> DataFile:
+    place = {"file_path": path, "file_format": FileFormat.PARQUET, "file_size_in_bytes": size, "partition": partition}
+    file = DataFile.from_args(content=DataFileContent(content), **place, **fields)
+    file.spec_id = spec
+    return file
+
+
+def stored(values: Any, field_type: Any, arrow: Any) -> Any:
+    """Raises ValueError for a value that is no UUID, or not of a fixed type's length."""
+    if isinstance(field_type, UUIDType):
+        raw = pa.array([None if text is None else uuid.UUID(text).bytes for text in values.to_pylist()], pa.binary(16))
+        return pa.ExtensionArray.from_storage(arrow, raw)
+    return values.cast(arrow)

@@ -1,0 +1,1 @@
+"""What the tables of Iceberg and Hive have in common."""
