@@ -12,6 +12,8 @@ from tests.support.database import QUICK
 from tests.support.failpoints import failpoint_folder, failpoints  # noqa: F401
 from tests.support.mysql import ThrowawayMySql
 
+pytest_plugins = ["tests.support.servers"]
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):

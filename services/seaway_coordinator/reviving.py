@@ -63,4 +63,5 @@ def _can_be_compared(plan: PipelinePlan, settings: Settings) -> bool:
     source, sink = open_source(plan.sources[0], settings), open_sink(plan.sinks[0].connector, settings)
     assert isinstance(source, LogSource)
     is_plain = source.copies_first and not source.starts_earlier and source.stops_at is None
+    is_plain &= not getattr(sink, "is_a_record", False)
     return is_plain and isinstance(sink, TransactionalSink) and isinstance(sink, ComparableSink)

@@ -178,7 +178,7 @@ class CheckpointClient:
                 continue
             if isinstance(message := codec.decode(entry.value, Trigger, PinGrant, Completion), _Answer):
                 self._loop.call_soon_threadsafe(self._deliver, message)
-            else:
+            elif isinstance(message, Trigger):
                 for pipeline, flush in message.flushes.items():
                     if listener := self._flushes.get(pipeline):
                         self._loop.call_soon_threadsafe(listener.hear, flush)

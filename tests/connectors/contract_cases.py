@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import json
 import sqlite3
 import uuid
 from dataclasses import dataclass
@@ -10,9 +11,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.dataset
 
+from seaway.connectors.protocols import Selection
+from seaway.errors import BadInput
 from tests.support.database import Database
+from tests.support.files import source_of, tuples
 from tests.support.in_process import run_job
 from tests.support.mysql import MySqlDatabase
+from tests.support.web import serving
 
 ROWS = [(n, None if n % 7 == 0 else f"é, \"{n}\" '漢'") for n in range(1, 301)]
 SCHEMA = {"table": "items", "fields": {"id": "bigint", "label": "string"}}
@@ -147,6 +152,63 @@ def sqlite_sink(request):
     return SinkCase(block | {"table": "items", "generate_sink_sql": True}, lambda: run("SELECT * FROM items"))
 
 
+def _read(block, request):
+    (opened := source_of(block, request.getfixturevalue("settings"))).check(tables := opened.tables(), None)
+    splits, selection = opened.snapshot().splits(tables[0], False), Selection(("id", "label"))
+    return [
+        row for s in splits for b in opened.read_split(tables[0], s, "", "", selection).batches() for row in tuples(b)
+    ]
+
+
+def filled(sink_case, **reading):
+    """A source that reads what this sink has written."""
+
+    def case(request):
+        block = sink_case(request).block
+        run_job({"source": [fake_source(request).block], "sink": [block]}, request.getfixturevalue("settings"))
+        return SourceCase(block | reading, ROWS)
+
+    return case
+
+
+def kafka_sink(request):
+    topics = request.getfixturevalue("topics")
+    block = {"plugin_name": "Kafka", "bootstrap.servers": topics.servers, "topic": topics.create(partitions=3)}
+    return SinkCase(
+        block, lambda: [tuple(json.loads(value).values()) for value in topics.values(block["topic"])], False
+    )
+
+
+def iceberg_sink(request):
+    lake = request.getfixturevalue("lake")
+    return SinkCase(lake.block(table="items"), lake.rows)
+
+
+def hive_sink(request):
+    hive = request.getfixturevalue("hive")
+    return SinkCase(hive.create("items", SCHEMA["fields"]), lambda: _arrow_rows(hive.folder("items"), "parquet"))
+
+
+def remote_sink(fixture):
+    def case(request):
+        block = request.getfixturevalue(fixture) | {"file_format_type": "parquet"}
+
+        def read_back():
+            with contextlib.suppress(BadInput):  # There is no folder yet.
+                return _read(block | {"schema": SCHEMA}, request)
+            return []
+
+        return SinkCase(block, read_back)
+
+    return case
+
+
+def http_source(request):
+    request.addfinalizer((stack := contextlib.ExitStack()).close)
+    url = stack.enter_context(serving(lambda _: [dict(zip(SCHEMA["fields"], row, strict=True)) for row in ROWS]))
+    return SourceCase({"plugin_name": "Http", "url": url, "format": "json", "schema": SCHEMA}, ROWS)
+
+
 def console_sink(request):
     return SinkCase({"plugin_name": "Console"}, None)
 
@@ -161,6 +223,12 @@ FORMATS = ("text", "csv", "json", "parquet", "orc", "excel", "xml")
 SOURCES = {
     "FakeSource": fake_source,
     "Calendar": calendar_source,
+    "Kafka": filled(kafka_sink, schema=SCHEMA),
+    "Iceberg": filled(iceberg_sink),
+    "Hive": filled(hive_sink),
+    "S3File": filled(remote_sink("s3_block")),
+    "HdfsFile": filled(remote_sink("hdfs_block")),
+    "Http": http_source,
     "Jdbc:postgresql": postgres_source("Jdbc", "split.size"),
     "Jdbc:mysql": mysql_source("Jdbc", "split.size"),
     "Jdbc:sqlite": sqlite_source,
@@ -170,6 +238,11 @@ SOURCES = {
 }
 SINKS = {
     "Feather": feather_sink,
+    "Kafka": kafka_sink,
+    "Iceberg": iceberg_sink,
+    "Hive": hive_sink,
+    "S3File": remote_sink("s3_block"),
+    "HdfsFile": remote_sink("hdfs_block"),
     "Console": console_sink,
     "Assert": assert_sink,
     "Jdbc:postgresql": postgres_sink,

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 import pytest
 
+from seaway.connectors.lakes.protocols import StagesByTable
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Selection, TransactionalSink
 from seaway.connectors.registry import installed, open_source, plugin_for
@@ -77,6 +78,8 @@ class Load:
             self.sink.claim(self.writer)
         else:
             self.sink.abort(self.writer, keep)
+        if isinstance(self.sink, StagesByTable):
+            self.sink.abort_table(self.writer, self.table, keep)
         self.sink.prepare(self.writer, self.table, 1)
 
     def restart(self, keep):

@@ -19,6 +19,8 @@ _CHILD_TIMEOUT_S = 90
 # So that a child starts in milliseconds.
 _PRELOADED = [
     "pandas",
+    "seaway.connectors.iceberg.change_writer",
+    "seaway.connectors.kafka.sending",
     "seaway.connectors.localfile.assembling",
     "seaway.connectors.localfile.file_rows",
     "seaway.connectors.localfile.staging",
@@ -29,6 +31,7 @@ _PRELOADED = [
     "seaway.connectors.postgres.sink",
     "tests.connectors.test_failpoints_databases",
     "tests.connectors.test_failpoints_files",
+    "tests.connectors.test_failpoints_streams",
 ]
 _children = multiprocessing.get_context("forkserver")
 _children.set_forkserver_preload(_PRELOADED)

@@ -57,7 +57,7 @@ class Read:
             for batch in rows.batches():
                 batch.validate(full=True)
                 self.rows += zip(*(values.to_pylist() for values in batch.columns), strict=True)
-            self.notes += rows.notes
+            self.notes += getattr(rows, "notes", [])
 
     def noted(self, text):
         return any(text in note for note in self.notes)

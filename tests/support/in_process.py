@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 
+from seaway.connectors.lakes.protocols import StagesByTable
 from seaway.connectors.protocols import IncrementalSnapshot, RowsWithNotes, TransactionalSink
 from seaway.jobs.definition import read_job
 from seaway.jobs.preflight import check_pipeline, look_up
@@ -41,6 +42,8 @@ def run_job(job, settings, name="job"):
                         _load(binding, snapshots, sink, writer, target, checkpoint, outcome)
                 finally:
                     sink.release(writer)
+                    for target in binding.targets[place].values() if isinstance(sink, StagesByTable) else ():
+                        sink.release_table(writer, target.table)
         finally:
             for snapshot in snapshots:
                 snapshot.close()

@@ -13,11 +13,14 @@ import threading
 from importlib.util import find_spec
 from pathlib import Path
 
+from hive_metastore import ttypes
 from py4j.protocol import Py4JError
 
+from seaway.connectors.hive.thrift_client import connected
 from seaway.runtime.ports import LOOPBACK, free_port
 from seaway.settings import Settings
 from seaway.storage.hdfs import HadoopJvm
+from tests.support.peers import peer_jars
 from tests.support.waiting import wait_for
 
 _JARS = Path(find_spec("pyspark").origin).with_name("jars")
@@ -39,6 +42,24 @@ _CONFIGURATION = {
     "datanucleus.connectionPoolingType": "HikariCP",
     "datanucleus.schema.autoCreateAll": "true",
     "hive.metastore.schema.verification": "false",
+    "hive.metastore.transactional.event.listeners": "org.apache.hive.hcatalog.listener.DbNotificationListener",
+}
+# For the columns of `EVERY_TYPE` that Hive has a type for.
+EVERY_COLUMN = {"id": "int", "big": "bigint", "ok": "boolean", "ratio": "double", "price": "decimal(30,2)"}
+EVERY_COLUMN |= {"text": "varchar(20)", "raw": "binary", "day": "date", "at": "timestamp", "tags": "array<bigint>"}
+EVERY_COLUMN |= {"attrs": "map<string,string>", "inner": "struct<n:bigint,words:array<string>>"}
+_FORMATS = {
+    "text": (
+        "serde2.lazy.LazySimpleSerDe",
+        "org.apache.hadoop.mapred.TextInputFormat",
+        "ql.io.HiveIgnoreKeyTextOutputFormat",
+    ),
+    "orc": ("ql.io.orc.OrcSerde", "ql.io.orc.OrcInputFormat", "ql.io.orc.OrcOutputFormat"),
+    "parquet": (
+        "ql.io.parquet.serde.ParquetHiveSerDe",
+        "ql.io.parquet.MapredParquetInputFormat",
+        "ql.io.parquet.MapredParquetOutputFormat",
+    ),
 }
 
 
@@ -64,7 +85,7 @@ class Metastore:
         options = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
         options += ["--add-opens=java.base/java.net=ALL-UNNAMED"]
         options += [f"-D{name}={value}" for name, value in properties.items()]
-        self.jvm = HadoopJvm(Settings.load(), [_JARS / "*", *self._jars], options)
+        self.jvm = HadoopJvm(Settings.load(), [_JARS / "*", *peer_jars("hive-notifications"), *self._jars], options)
         try:
             self._serve()
         except BaseException:
@@ -99,3 +120,33 @@ class Metastore:
 
         threading.Thread(target=serve, daemon=True).start()
         wait_for(server.isServing)
+
+
+class Hive:
+    """A new database in a metastore."""
+
+    def __init__(self, metastore, name):
+        self.metastore, self.name = metastore, name
+        self.call("create_database", ttypes.Database(name))
+
+    def call(self, method, *arguments):
+        with connected(self.metastore.uri) as client:
+            return getattr(client, method)(*arguments)
+
+    def create(self, name, columns, keys=None, stored_as="parquet", parameters=None):
+        """Returns a job's block for it."""
+        fields, parts = ([ttypes.FieldSchema(*pair) for pair in (given or {}).items()] for given in (columns, keys))
+        serde, reader, writer = (
+            n if n.startswith("org.") else f"org.apache.hadoop.hive.{n}" for n in _FORMATS[stored_as]
+        )
+        place = ttypes.StorageDescriptor(fields, None, reader, writer, serdeInfo=ttypes.SerDeInfo(None, serde, {}))
+        table = ttypes.Table(name, self.name, sd=place, partitionKeys=parts, tableType="MANAGED_TABLE")
+        table.parameters = parameters or {}
+        self.call("create_table", table)
+        return {"plugin_name": "Hive", "metastore_uri": self.metastore.uri, "table_name": f"{self.name}.{name}"}
+
+    def folder(self, name):
+        return self.metastore.warehouse / f"{self.name}.db" / name
+
+    def partitions(self, name):
+        return self.call("get_partition_names", self.name, name, -1)

@@ -95,6 +95,7 @@ class Scene:
 
     def mender(self, place: Place, ends: Ends) -> Mender:
         async def write(changes: ChangeBatch, forgotten: Sequence[int]) -> None:
+            assert ends.comparable.apply
             await to_thread(ends.comparable.apply, changes, forgotten)
 
         if self.stream:

@@ -76,6 +76,9 @@ class TableCheck:
             self.finding = self.finding.but(examples=(*self.finding.examples, *found)[:MAX_EXAMPLES])
         if not scene.errand.repair:
             return
+        if not (pair.comparable.is_mendable if scene.stream else pair.comparable.apply):
+            scene.notes.append(f"{self.place.label}: this kind of target is not repaired. Copy the table again.")
+            return
         if scene.stream and not pair.rules.keyed:  # The log could not be replayed over rows without a key.
             if pair.rules.shared:
                 scene.notes.append(f"{self.place.label} has no key and shares its target, so it is not repaired.")

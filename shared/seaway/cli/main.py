@@ -76,7 +76,12 @@ def sync(
             metavar="SOURCE", help="postgresql:// or mysql://user:password@host/database, a file or a folder."
         ),
     ],
-    target: Annotated[str, typer.Argument(metavar="TARGET", help="Another database, a file or a folder.")],
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="TARGET", help="Another database, a file, a folder, kafka://, s3://, hdfs:// or iceberg:."
+        ),
+    ],
     tables: Tables = None,
     follow: Annotated[bool, typer.Option("--follow", help="After the copy, keep applying changes.")] = False,
     cursor: Annotated[

@@ -7,7 +7,7 @@ _BOTH = """AmazonDynamodb AmazonSqs Cassandra Clickhouse CosFile Doris Easysearc
 UPSTREAM = {
     "source": f"""{_BOTH} Github Gitlab GoogleSheets Jira Klaviyo Lemlist MongoDB-CDC MyHours Notion OneSignal
         Opengauss-CDC OpenMldb Oracle-CDC Persistiq SqlServer-CDC TiDB-CDC Web3j""",
-    "sink": f"""{_BOTH} ActiveMQ ClickhouseFile DataHub DingTalk Druid EmailSink Feishu GoogleFirestore Http Hudi S3Redshift
-        SelectDBCloud Sentry Slack""",
+    "sink": f"""{_BOTH} ActiveMQ ClickhouseFile DataHub DingTalk Druid EmailSink Feishu GoogleFirestore Http Hudi
+        S3Redshift SelectDBCloud Sentry Slack""",
     "transform": "DynamicCompile Embedding LLM Calcite DefineSinkType FieldEncrypt Python TextChunk",
 }

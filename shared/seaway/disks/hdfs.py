@@ -92,7 +92,8 @@ class HdfsDisk(RemoteDisk):
         with self._hdfs(file) as (_, files, at):
             files.delete(at, False)
 
-    remove_empty = remove
+    def remove_empty(self, folder: AnyPath) -> None:
+        self.remove(folder)
 
     def remove_tree(self, folder: AnyPath) -> None:
         with self._hdfs(folder) as (_, files, at):

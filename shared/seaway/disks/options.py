@@ -1,6 +1,6 @@
 """The options that say how to reach S3 and HDFS."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -11,7 +11,7 @@ def _dotted(values: Any, prefix: str = "") -> Any:
     """A job file turns a key with dots into blocks."""
     if not isinstance(values, dict):
         return values
-    found = {}
+    found: dict[str, str] = {}
     for name, value in values.items():
         text = str(value).lower() if isinstance(value, bool) else str(value)
         found |= _dotted(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": text}
@@ -36,7 +36,7 @@ class HadoopLogin(Options):
     principal: str = named("kerberos_principal", default="", description="Logs in to HDFS with Kerberos.")
     keytab: str = named("kerberos_keytab_path", default="", description="That principal's keytab.")
 
-    ignored = ("krb5_path",)
+    ignored: ClassVar[tuple[str, ...]] = ("krb5_path",)
 
     @property
     def login(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ from seaway.urls import parse_url, split_credentials, split_user
 _SECRET_WORD = r"passw(?:or)?d|pwd|secret|token|credential|(?:access|private|api)[._-]?key|jaas"
 _SECRET_NAME = re.compile(_SECRET_WORD, re.IGNORECASE)
 _SECRET_PARAMETER = re.compile(r"([?&;]\w*(?:password|pwd)=)([^&]*)", re.IGNORECASE)
+_SECRET_IN_QUERY = re.compile(rf"([?&][\w.-]*?(?:{_SECRET_WORD}|key|auth|sig)[\w.-]*=)([^&]*)", re.IGNORECASE)
 # Their keys are the names of columns, and a column may well be called `password`.
 _KEYED_BY_COLUMN = ("schema", "schema.fields", "fields", "field_mapper", "json_field", "field_type", "specific")
 _SQL = ("query", "custom_sql", "where_condition")
@@ -116,7 +117,8 @@ def _replace_in_url(text: str, replace: Callable[[str], str]) -> str:
         user, password = split_user(credentials)
         if password:
             text = f"{scheme}://{user}:{replace(unquote(password))}@{address}"
-    return _SECRET_PARAMETER.sub(lambda match: match[1] + replace(unquote(match[2])), text)
+    parameter = _SECRET_IN_QUERY if text.strip().lower().startswith(("http://", "https://")) else _SECRET_PARAMETER
+    return parameter.sub(lambda match: match[1] + replace(unquote(match[2])), text)
 
 
 def _replace_as_written(match: re.Match[str], replace: Callable[[str], str]) -> str:

@@ -39,12 +39,12 @@ class Seen:
 
 
 class Ends:
-    """The tables at both ends of a target's flows. Raises TableFault unless all are in databases."""
+    """The tables at both ends of a target's flows. Raises TableFault unless all can be read."""
 
     def __init__(self, binding: Binding, sink: int, target: Target, writer: Writer) -> None:
         self.target, self.table, found = target, target.table, binding.sinks[sink]
         if not isinstance(found, ComparableSink):
-            raise unverifiable(target, "its target is not a table in PostgreSQL, MySQL or MariaDB")
+            raise unverifiable(target, "Seaway cannot read its target back")
         self.sources: list[tuple[Flow, Side]] = []
         for flow in target.flows:
             if not isinstance(source := binding.sources[flow.source], ComparableSource):

@@ -118,7 +118,8 @@ class Comparable:
     # A column's values as the sink stores them, after its policies, in their text form. Raises BadValue.
     stored: Callable[[str, Any], Text]
     # For a pipeline that has ended: in one transaction, applies inexact changes and removes these dead letters.
-    apply: Callable[[ChangeBatch, Sequence[int]], None]
+    apply: Callable[[ChangeBatch, Sequence[int]], None] | None
+    is_mendable: bool = True  # By a running stream.
 
 
 @runtime_checkable

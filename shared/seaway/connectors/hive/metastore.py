@@ -32,7 +32,7 @@ class Metastore:
 
     def table(self, name: str) -> HiveTable:
         with self._client(name) as client:
-            table, partitions = self._table(client, name), {}
+            table, partitions = self._table(client, name), dict[str, Any]()
             keys = tuple(Column(name=key.name) for key in table.partitionKeys or ())
             names = client.get_partition_names(table.dbName, table.tableName, -1) if keys else []
             for start in range(0, len(names), _PARTITIONS_AT_ONCE):

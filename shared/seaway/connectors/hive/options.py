@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from seaway.disks.options import HadoopLogin, Properties
 from seaway.errors import BadInput
-from seaway.jobs.options import LowerCase, Options, SourceOptions, TextList, UpperCase, named
+from seaway.jobs.options import LowerCase, SourceOptions, TextList, UpperCase, named
 
 _IGNORED = (*HadoopLogin.ignored, "hive_site_path", "hive.hadoop.conf-path")
 
@@ -37,7 +37,7 @@ class HiveSinkOptions(HiveAccess):
         return self
 
 
-class HiveBlock(HiveAccess, Options):
+class HiveBlock(HiveAccess):
     table_name: str = named("table_name", default="", description="`database.table`.")
     partitions: TextList = named("read_partitions", default=(), description="Such as `dt=1` or `dt=1/h=2`. Unset: all.")
     columns: TextList = named("read_columns", default=(), description="Unset: all.")
@@ -55,7 +55,7 @@ class HiveSourceOptions(HiveBlock, SourceOptions):
     def _complete(self) -> Self:
         if not all(block.table_name for block in self.blocks):
             raise ValueError("'table_name' is required")
-        if len({block.uri for block in (self, *self.blocks) if block.uri}) != 1:
+        if len({block.uri for block in [*self.blocks, self] if block.uri}) != 1:
             raise ValueError("give one 'metastore_uri'")
         return self
 

@@ -30,7 +30,7 @@ class TableFiles:
         self._table, self._properties, self._settings = table, access.hadoop | access.login, settings
 
     def splits(self, whole: bool = False) -> list[Split]:
-        found = []
+        found: list[tuple[list[object], int]] = []
         for partition in self._table.partitions if self._table.keys else [""]:
             disk, folder = self._locate(partition)
             is_text = self._table.storage_of(partition).format == "text"

@@ -159,16 +159,14 @@ class HiveSink:
             files = TableFiles(self._fit(table).table, self._options, self._settings)
             return (batch for split in files.splits(whole=True) for batch in files.rows(split.bounds, names))
 
-        def refuse(changes: ChangeBatch, forgotten: Sequence[int]) -> None:
-            raise TableFault(f"The Hive table {fit.table.name} cannot be repaired.", "Empty it, and run the job again.")
-
         return Comparable(
             side=ScannedSide(table.but(columns=tuple(fit.columns.values())), read),
             names={column.name: name for name, column in fit.fillers.items()},
             shared=True,
             created=False,
             stored=lambda name, values: as_text(fit.values(table.column(name), values)),
-            apply=refuse,
+            apply=None,
+            is_mendable=False,
         )
 
     def release(self, writer: Writer) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from seaway.connectors.hive.options import HiveBlock, HiveSourceOptions, split_name
-from seaway.connectors.hive.tables import HiveTable
+from seaway.connectors.hive.tables import HiveTable, Storage
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import CatalogVersion, Rows, Selection, Snapshot
 from seaway.errors import BadInput
@@ -100,7 +100,7 @@ def _unpacked(table: TableSchema) -> HiveTable:
 
 def _chosen(table: TableSchema, block: HiveBlock) -> TableSchema:
     if block.partitions:
-        found, kept = _unpacked(table), {}
+        found, kept = _unpacked(table), dict[str, Storage | None]()
         for wanted in block.partitions:
             parts = set(wanted.strip("/ ").split("/"))
             if not (matching := {name: own for name, own in found.partitions.items() if parts <= set(name.split("/"))}):

@@ -131,9 +131,10 @@ class Staging:
             return
         rows, self._held, table = pa.concat_batches(self._held), [], self._table  # type: ignore[attr-defined]
         stored, keys = rows.select(range(len(table.columns))), [_key_text(rows[key.name]) for key in table.keys]
-        for found in groups(keys) if keys else [None]:
-            name = partition_name(table.keys, [values[int(found[0])].as_py() for values in keys]) if keys else ""
-            self._write(name, stored if found is None else take(stored, found))
+        if not keys:
+            self._write("", stored)
+        for found in groups(keys) if keys else ():
+            self._write(partition_name(table.keys, [v[int(found[0])].as_py() for v in keys]), take(stored, found))
 
     def _write(self, partition: str, rows: pa.RecordBatch) -> None:
         storage = self._table.storage_of(partition)
@@ -142,7 +143,10 @@ class Staging:
                 self._close(next(iter(self._open)))
             disk, path = self._new_file(partition, storage)
             stream, codec = disk.create(path), self._options.codec
-            options = {"file_format_type": storage.format, "parquet_avro_write_timestamp_as_int96": True}
+            options: dict[str, Any] = {
+                "file_format_type": storage.format,
+                "parquet_avro_write_timestamp_as_int96": True,
+            }
             options |= {"compress_codec": "zlib" if (codec, storage.format) == ("gzip", "orc") else codec}
             is_text = storage.format == "text"
             self._open[partition] = (

@@ -23,6 +23,7 @@ from seaway.values.columns import (
     lengths,
     list_parts,
     lists,
+    maps,
     matches,
     only,
     pc,
@@ -130,7 +131,7 @@ def _values(texts: Text, data_type: DataType, storage: Storage, level: int) -> A
     keys, found = (_values(_part(pairs, n), item, storage, level + 2) for n, item in enumerate(data_type.items))
     if keys.null_count:
         raise Misfit(0, "", "a map has a null key")
-    return pa.MapArray.from_arrays(pa.array(offsets, pa.int32()), keys, found, mask=mask)
+    return maps(offsets, keys, found, valid(texts))
 
 
 def _part(parts: Any, place: int) -> Text:

@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
+from hive_metastore import ttypes
 from hive_metastore.ThriftHiveMetastore import Client
 from thrift.protocol.TBinaryProtocol import TBinaryProtocolAccelerated
+from thrift.Thrift import TException
 from thrift.transport import TSocket, TTransport
 
 from seaway.errors import BadInput, Transient
 
 _CONNECT_MS, _ANSWER_MS = 10_000, 120_000
+
+# Thrift's errors refuse every assignment, even of the traceback that a context manager gives them.
+for _error in vars(ttypes).values():
+    if isinstance(_error, type) and issubclass(_error, TException):
+        _error.__setattr__ = Exception.__setattr__  # type: ignore[method-assign,assignment]
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import requests
@@ -95,7 +96,7 @@ class Client:
             url, query, method = onward, {}, "GET" if answer.status_code == 303 else method
         return answer
 
-    def _resolved(self) -> tuple[str, tuple[bytes, bytes] | None]:
+    def _resolved(self) -> tuple[str, Any]:
         scheme, credentials, address = split_credentials(resolve(self._url, self._settings)) or ("", "", "")
         if scheme.lower() not in ("http", "https"):
             raise BadInput("A URL does not start with http:// or https://.", "Correct it.")

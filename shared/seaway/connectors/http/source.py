@@ -55,7 +55,7 @@ class HttpSource(PlainSource):
 
     def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
         if self.options.method == "GET":  # A POST may change something.
-            self._page(self.options.paging and self.options.paging.first)
+            self._page(self.options.paging.first if self.options.paging else None)
         return set()
 
     def read(self, table: TableSchema, split: str) -> Iterator[pa.RecordBatch]:

@@ -67,7 +67,7 @@ class Commit:
         self._table, self._branch, self._writer, self._receipt = table, options.branch, writer, receipt
         self._label, self._head, self._schema = ".".join(table.name()), head_of(table, options.branch), table.schema()
         self._updates: list[Any] = []
-        self._snapshots, self._sequence_number = SnapshotWriter(), table.metadata.last_sequence_number
+        self._snapshots, self._sequence_number = SnapshotWriter(), table.metadata.next_sequence_number() - 1
         self._deletes = FileWriter(table, self._schema, {}, uuid.uuid4().hex)
 
     def carry_out(self, orders: Sequence[Order]) -> bool:
@@ -90,7 +90,7 @@ class Commit:
         needed |= set(contents.everything())
         numbers, unneeded = expiry.expired(table, self._branch)
         self._updates += [update.RemoveSnapshotsUpdate(snapshot_ids=numbers)] if numbers else []
-        if not self.finish(Point.ICEBERG_COMMIT):
+        if not self.commit(Point.ICEBERG_COMMIT):
             self._remove({*self._snapshots.paths, *self._deletes.paths})
             return False
         self._remove(unneeded.union(self._deletes.paths, *(order.paths for order in orders)) - needed)
@@ -99,10 +99,10 @@ class Commit:
     def set_schema(self, schema: Schema) -> None:
         same = next((known for known in self._table.metadata.schemas if known == schema), None)
         self._schema = same or schema.model_copy(update={"schema_id": max(self._table.schemas()) + 1})
-        self._updates += [] if same else [update.AddSchemaUpdate(schema=self._schema)]
+        self._updates += [] if same else [update.AddSchemaUpdate(schema_=self._schema)]
         self._updates.append(update.SetCurrentSchemaUpdate(schema_id=same.schema_id if same else -1))
 
-    def finish(self, point: Point) -> bool:
+    def commit(self, point: Point) -> bool:
         table, metadata = self._table, self._table.metadata
         receipt = self._receipt.model_copy(update={"sequence_number": (self._head and self._head.sequence_number) or 0})
         updates = [

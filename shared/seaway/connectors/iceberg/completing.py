@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from seaway.changes.arrays import Indices, take
+from seaway.changes import history
+from seaway.changes.arrays import take
 from seaway.changes.batch import ChangeBatch, Op
-from seaway.changes.fold import row_codes
 from seaway.connectors.iceberg.contents import Contents
 from seaway.connectors.iceberg.finding import Sought, look_up
 from seaway.connectors.iceberg.target import Target
@@ -20,8 +20,7 @@ def completed(
 ) -> ChangeBatch:
     """Returns the last `count` changes. A row is looked for in each of `places` in turn."""
     total, key, fields = len(changes), target.given.key, target.fields
-    earlier = _earlier_changes(changes, key)
-    origins = {name: _origins(left_out, earlier) for name, left_out in changes.unchanged.items()}
+    origins = history.origins(changes, key)
     firsts = np.unique(np.concatenate([found[found >= total] - total for found in origins.values()]))
     sought = Sought([fields[n] for n in key], {fields[n].name: take(changes.before[n], firsts) for n in key})
     stored = {name: [changes.after[name]] for name in origins}
@@ -46,23 +45,3 @@ def completed(
     # The target is ahead of the log then, and the change that took the row away is yet to come.
     ops = np.where(missed, Op.DELETE, changes.ops).astype(np.uint8)
     return replace(changes, ops=ops, after=after, unchanged={}).rows(np.arange(total - count, total))
-
-
-def _earlier_changes(changes: ChangeBatch, key: Sequence[str]) -> list[int]:
-    """For each change, the last one that wrote its old key, or -1."""
-    codes = row_codes([pa.concat_arrays([changes.before[name], changes.after[name]]) for name in key]).tolist()
-    last: dict[int, int] = {}
-    found = []
-    for row, op in enumerate(changes.ops.tolist()):
-        found.append(-1 if op == Op.INSERT else last.pop(codes[row], -1))
-        if op != Op.DELETE:
-            last[codes[len(changes) + row]] = row
-    return found
-
-
-def _origins(left_out: np.ndarray, earlier: list[int]) -> Indices:
-    """The change that has each one's value. From `len(earlier)` on, it stands for the stored row of that change."""
-    found = list(range(len(earlier)))
-    for row in np.flatnonzero(left_out).tolist():
-        found[row] = found[earlier[row]] if earlier[row] >= 0 else len(earlier) + row
-    return np.array(found)

@@ -34,7 +34,7 @@ def expired(table: Table, branch: str) -> tuple[list[int], set[str]]:
 def _left_behind(table: Table, snapshot: Snapshot, following: Snapshot) -> set[str]:
     before, after = snapshot.manifests(table.io), following.manifests(table.io)
     paths = {snapshot.manifest_list, *{m.manifest_path for m in before} - {m.manifest_path for m in after}}
-    if (following.summary or {}).get("seaway.pipeline") is None:
+    if following.summary is None or following.summary["seaway.pipeline"] is None:
         return paths  # Another engine may have dropped a file that it shares with another table, or adds again later.
     for manifest in (m for m in after if m.added_snapshot_id == following.snapshot_id and m.deleted_files_count):
         entries = manifest.fetch_manifest_entry(table.io, discard_deleted=False)

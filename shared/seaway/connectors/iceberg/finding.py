@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyiceberg.conversions import from_bytes
 from pyiceberg.types import NestedField
 
 from seaway.changes.arrays import Indices, arrow_numbers, take
@@ -51,13 +50,12 @@ class Sought:
         if None in bounds or values.null_count or str(field.field_type) not in ("int", "long", "string"):
             return True
         # A file may be older than the column's promotion from int.
-        read = (lambda raw: from_bytes(field.field_type, raw)) if values.type == pa.string() else _integer
-        low, high = map(read, bounds)
+        low, high = map(_text if values.type == pa.string() else _integer, bounds)
         return bool(pc.any(pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high))).as_py())
 
 
 def remove(contents: Contents, sought: Sought, writer: FileWriter, counted: bool) -> Indices:
-    """Each sought row removes one equal row if `counted`, else all. Returns the sought rows that found none to count."""
+    """Each sought row removes one equal row if `counted`, else all. Returns the sought rows that may remove more."""
     wanted = np.bincount(sought.codes)
     for live, positions, codes, deleted in sought.matches(contents) if len(wanted) else ():
         if counted:
@@ -92,6 +90,10 @@ def _ranks(codes: Indices) -> Indices:
 
 def _hashable(values: Any) -> Any:
     return as_text(values) if pa.types.is_nested(values.type) else values
+
+
+def _text(raw: Any) -> str:
+    return str(raw, "utf-8")
 
 
 def _integer(raw: Any) -> int:

@@ -9,7 +9,7 @@ from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Operation, Snapshot, ancestors_of
 from pyiceberg.types import NestedField
 
-from seaway.connectors.iceberg.contents import Contents
+from seaway.connectors.iceberg.contents import Contents, Live
 from seaway.errors import TableFault
 from seaway.rows.kinds import RowKind
 
@@ -65,9 +65,9 @@ class History:
                 f"The snapshot {number} of {self.label} removes rows, which a stream of appends cannot tell.",
                 "Set `changelog = true` in the source.",
             )
-        found = [(p, old or 0, number, RowKind.DELETE, live) for p, live in lost]
-        found += [(p, number, old, RowKind.INSERT, live) for p, live in sorted(after.items()) if p not in before]
-        return [Piece(*place, _USUAL_RATIO * live.file.file_size_in_bytes) for *place, live in found]  # type: ignore[call-arg,arg-type]
+        deletes = [Piece(path, old or 0, number, RowKind.DELETE, _size(live)) for path, live in lost]
+        new_files = sorted(after.keys() - before.keys())
+        return deletes + [Piece(path, number, old, RowKind.INSERT, _size(after[path])) for path in new_files]
 
     def rows(self, piece: Piece, fields: Sequence[NestedField]) -> Iterator[pa.RecordBatch]:
         present = self._of(piece.present)
@@ -81,3 +81,7 @@ class History:
             self._contents = dict(list(self._contents.items())[-1:])
             self._contents[number] = Contents(self.table, None if number is None else self.snapshot(number))
         return self._contents[number]
+
+
+def _size(live: Live) -> int:
+    return _USUAL_RATIO * live.file.file_size_in_bytes

@@ -95,7 +95,10 @@ class Route:
         target.check_save_mode()
         goes_on = target.receipt and target.receipt.cursor is not None and target.receipt.alone and state.horizon
         alone = target.replaces or not target.has_rows or (bool(goes_on) and not self._writer.follows)
-        told = {"position": state.horizon, "cursor": None if self._writer.follows else state.horizon or None}
+        told: dict[str, Any] = {
+            "position": state.horizon,
+            "cursor": None if self._writer.follows else state.horizon or None,
+        }
         with Staging(target) as staging:
             return staging.close(rank=-1, empties=target.replaces, alone=alone, **told)
 
@@ -119,7 +122,7 @@ class Route:
         if (receipt := target.receipt or Receipt()).alteration != mark:
             commit = Commit(target.table, self._options, self._writer, receipt.model_copy(update={"alteration": mark}))
             commit.set_schema(target.altered(alteration))
-            if not commit.finish(Point.ICEBERG_ALTER):
+            if not commit.commit(Point.ICEBERG_ALTER):
                 raise Transient(f"Another writer came first in {self._label}.")
 
     def comparable(self, given: TableSchema) -> Comparable:

@@ -44,7 +44,7 @@ def type_of(found: Any) -> DataType:
     if isinstance(found, types.DecimalType):
         return DataType(Kind.DECIMAL, found.precision, found.scale)
     if parts := _parts(found):
-        kind = {types.ListType: Kind.ARRAY, types.MapType: Kind.MAP}.get(type(found), Kind.ROW)
+        kind = Kind.ROW if isinstance(found, types.StructType) else Kind.ARRAY if len(parts) == 1 else Kind.MAP
         names = tuple(part.name for part in parts) if kind is Kind.ROW else ()
         return DataType(kind, items=tuple(type_of(part.field_type) for part in parts), names=names)
     if type(found) not in _KINDS:
@@ -121,7 +121,7 @@ def file_schema(schema: Schema) -> pa.Schema:
 def _arrow_field(field: types.NestedField) -> Any:
     found, parts = field.field_type, [_arrow_field(part) for part in _parts(field.field_type)]
     if isinstance(found, types.UUIDType | types.FixedType):
-        arrow = pa.uuid() if isinstance(found, types.UUIDType) else pa.binary(len(found))
+        arrow: Any = pa.uuid() if isinstance(found, types.UUIDType) else pa.binary(len(found))
     elif isinstance(found, types.ListType | types.MapType):
         arrow = pa.list_(*parts) if len(parts) == 1 else pa.map_(*parts)
     else:

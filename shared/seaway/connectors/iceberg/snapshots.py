@@ -66,7 +66,7 @@ class SnapshotWriter:
     ) -> list[ManifestFile]:
         """Those that lose a file are written again, and small ones are merged once there are several."""
         merges = sum(len(entries) < _SMALL_ENTRIES for _, entries in contents.manifests) > _MAX_SMALL_MANIFESTS
-        kept, groups = [], defaultdict(list)
+        kept, groups = [], defaultdict[tuple[int, bool], list[ManifestEntry]](list)
         for manifest, entries in contents.manifests:
             if (merges and len(entries) < _SMALL_ENTRIES) or any(e.data_file.file_path not in live for e in entries):
                 groups[manifest.partition_spec_id, bool(manifest.content)] += entries

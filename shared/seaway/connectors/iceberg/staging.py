@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyiceberg.table import Table
 
+from seaway.changes import history
 from seaway.changes.arrays import take
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.changes.fold import fold_keyed, fold_keyless
@@ -68,20 +69,19 @@ class Staging:
 
     def change(self, changes: ChangeBatch, exact: bool, may_miss_rows: bool = False) -> None:
         """Raises TableFault with none of them taken. `exact` says that an insert never meets its key."""
-        truncates = np.flatnonzero(changes.ops == Op.TRUNCATE)
-        changes = changes.rows(np.arange(truncates[-1] + 1, len(changes))) if len(truncates) else changes
+        truncates, changes = history.after_truncates(changes)
         columns, fit = {column.name: column for column in self._given.carried}, self._target.fit
         before = {name: fit(columns[name], changes.before.get(name, pa.nulls(len(changes)))) for name in self._identity}
         changes = replace(
             changes, before=before, after={name: fit(c, changes.after[name]) for name, c in columns.items()}
         )
         if changes.unchanged:
-            earlier = [] if len(truncates) else self._held
-            places = [] if len(truncates) else [self._own, *([] if self._empties else [self._base])]
+            earlier = [] if truncates else self._held
+            places = [] if truncates else [self._own, *([] if self._empties else [self._base])]
             self._own.add(self._files.close_files())
-            changes = completed(_joined([*earlier, changes]), len(changes), self._target, places, may_miss_rows)
+            changes = completed(history.joined([*earlier, changes]), len(changes), self._target, places, may_miss_rows)
         self._check_required(changes.after, changes.ops != Op.DELETE)
-        if len(truncates):
+        if truncates:
             self._files.close_files()
             self._own.files, self._held, self._removals, self._empties = {}, [], [], True
         self._held += [changes] if len(changes) else []
@@ -120,11 +120,11 @@ class Staging:
     def _flush(self) -> None:
         if not self._held:
             return
-        changes, self._held = _joined(self._held), []
+        changes, self._held = history.joined(self._held), []
         if key := self._given.key:
             folded = fold_keyed(changes, key, self._is_exact)
-            removed = _stacked([{n: rows.columns[n] for n in key} for rows in (folded.deleted, folded.updated)])
-            added = _stacked([folded.updated.columns, folded.inserted.columns])
+            removed = history.stacked([{n: rows.columns[n] for n in key} for rows in (folded.deleted, folded.updated)])
+            added = history.stacked([folded.updated.columns, folded.inserted.columns])
         else:
             rows, copies, new = fold_keyless(changes)
             removed = {name: take(v, np.repeat(np.arange(len(copies)), copies)) for name, v in rows.columns.items()}
@@ -166,16 +166,3 @@ def discard(table: Table, writer: Writer, branch: str, keep: Collection[str]) ->
                 io.delete(f"{data}/{name}")
         for name in stale.values():
             io.delete(f"{folder}/{name}")
-
-
-def _stacked(parts: list[Mapping[str, Any]]) -> dict[str, Any]:
-    return {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]}
-
-
-def _joined(parts: list[ChangeBatch]) -> ChangeBatch:
-    """Only the last may leave values out."""
-    ops, last = np.concatenate([part.ops for part in parts]), parts[-1]
-    zeros, whole = np.zeros(len(ops), np.int64), np.zeros(len(ops) - len(last), bool)
-    columns = _stacked([part.before for part in parts]), _stacked([part.after for part in parts])
-    unchanged = {name: np.concatenate([whole, mask]) for name, mask in last.unchanged.items()}
-    return ChangeBatch(ops, zeros, zeros, zeros, zeros, *columns, unchanged)

@@ -109,7 +109,7 @@ class Target:
         values = fitted(values, column, schemas.type_of(field.field_type), self.given, _FIX)
         if isinstance(field.field_type, UUIDType | FixedType):
             try:
-                stored(values, field.field_type, schemas.file_schema(Schema(field))[0].type)
+                stored(values, field.field_type, schemas.file_schema(Schema(field)).field(0).type)
             except ValueError:
                 raise BadValue(f"A value of {self.label}.{column.name} is no {field.field_type}.", _FIX) from None
         is_uuid = isinstance(field.field_type, UUIDType) and column.data_type.kind is Kind.TEXT
@@ -158,7 +158,7 @@ class Target:
         return Schema(*fields.values(), identifier_field_ids=self.schema.identifier_field_ids)
 
     def _checked(self, schema: Schema) -> Schema:
-        used = [part.source_id for part in (*self.table.spec().fields, *self.table.sort_order().fields)]
+        used = [f.source_id for f in self.table.spec().fields] + [f.source_id for f in self.table.sort_order().fields]
         if lost := [number for number in used if number not in schema.field_ids]:
             raise TableFault(
                 f"{self.label} is partitioned or sorted by {self.schema.find_column_name(lost[0])}, which has changed.",

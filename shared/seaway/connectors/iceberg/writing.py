@@ -31,7 +31,10 @@ _MAX_OPEN_FILES = 64
 _PATH_ID, _POSITION_ID = 2147483546, 2147483545
 _DELETES = pa.schema(
     pa.field(name, kind, False, {"PARQUET:field_id": str(number)})
-    for name, kind, number in (("file_path", pa.string(), _PATH_ID), ("pos", pa.int64(), _POSITION_ID))
+    for name, kind, number in (
+        ("file_path", pa.dictionary(pa.int32(), pa.string()), _PATH_ID),
+        ("pos", pa.int64(), _POSITION_ID),
+    )
 )
 
 
@@ -81,11 +84,11 @@ class FileWriter:
         """Equal bounds tell a reader that they are all of one file."""
         path, bounds = self._new_path("-deletes"), {_PATH_ID: target.file_path.encode()}
         names = pa.DictionaryArray.from_arrays(np.zeros(len(positions), np.int32), pa.array([target.file_path]))
-        rows = pa.table([names, arrow_numbers(positions)], _DELETES.set(0, _DELETES[0].with_type(names.type)))
+        rows = pa.Table.from_arrays([names, arrow_numbers(positions)], schema=_DELETES)
         with self._table.io.new_output(path).create() as stream:
             options: Any = {"use_dictionary": ["file_path"], "column_encoding": {"pos": "PLAIN"}, "store_schema": False}
             pq.write_table(rows, stream, compression="zstd", **options)  # type: ignore[arg-type]
-            size = stream.tell()  # type: ignore[attr-defined]
+            size = stream.tell()
         fields = {"record_count": len(positions), "lower_bounds": bounds, "upper_bounds": bounds}
         return data_file(DataFileContent.POSITION_DELETES, path, size, target.spec_id, target.partition, fields)
 
@@ -150,7 +153,12 @@ class FileWriter:
 
 
 def data_file(content: int, path: str, size: int, spec: int, partition: Record, fields: Mapping[str, Any]) -> DataFile:
-    place = {"file_path": path, "file_format": FileFormat.PARQUET, "file_size_in_bytes": size, "partition": partition}
+    place: dict[str, Any] = {
+        "file_path": path,
+        "file_format": FileFormat.PARQUET,
+        "file_size_in_bytes": size,
+        "partition": partition,
+    }
     file = DataFile.from_args(content=DataFileContent(content), **place, **fields)
     file.spec_id = spec
     return file

@@ -17,7 +17,7 @@ from seaway.connectors.kafka.registry import Registry, header
 from seaway.errors import BadValue
 from seaway.model.tables import Column, TableSchema
 from seaway.settings import Settings
-from seaway.values.columns import list_parts, picked, spread, valid
+from seaway.values.columns import list_parts, lists, maps, picked, spread, valid
 
 
 class AvroEncoder:
@@ -51,9 +51,8 @@ class AvroEncoder:
         rows = picked(typed_struct(values, columns, self._table, len(present)), present)
         fields = [self._plain(found, column) for found, column in zip(rows.flatten(), columns, strict=True)]
         parsed, data = fastavro.parse_schema(schema), []
-        for row in pa.StructArray.from_arrays(fields, [avro_name(c.name) for c in columns]).to_pylist(
-            maps_as_pydicts="strict"
-        ):  # type: ignore[call-arg]
+        records: Any = pa.StructArray.from_arrays(fields, [avro_name(column.name) for column in columns])
+        for row in records.to_pylist(maps_as_pydicts="strict"):
             fastavro.schemaless_writer(buffer := io.BytesIO(), parsed, row)
             data.append(self._headers.get(subject, b"") + buffer.getvalue())
         return Encoded(spread(pa.array(data, pa.binary()), present))
@@ -76,9 +75,6 @@ class AvroEncoder:
             fields = [spread(self._plain(f, column), valid(values)) for f in values.drop_null().flatten()]
             return pa.StructArray.from_arrays(fields, [avro_name(f.name) for f in kind], mask=values.is_null())
         offsets, items = list_parts(values)
-        bounds = pa.array(offsets, pa.int32())
         if pa.types.is_map(kind):
-            return pa.MapArray.from_arrays(
-                bounds, items.field(0), self._plain(items.field(1), column), mask=values.is_null()
-            )
-        return pa.ListArray.from_arrays(bounds, self._plain(items, column), mask=values.is_null())
+            return maps(offsets, items.field(0), self._plain(items.field(1), column), valid(values))
+        return lists(offsets, self._plain(items, column), valid(values))

@@ -55,10 +55,10 @@ class Survey:
             raise TableFault(f"The topic {missing[0]} does not exist.", fix)
         self.topic_ids = {name: str(topic.topic_id) for name, topic in found.items()}
         self.partitions = [(name, partition.id) for name, topic in found.items() for partition in topic.partitions]
-        self.ends = self._offsets(self.partitions, OffsetSpec.latest())
+        self.ends = self._offsets(self.partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def beginnings(self, partitions: Iterable[Partition]) -> Offsets:
-        return self._offsets(list(partitions), OffsetSpec.earliest())
+        return self._offsets(list(partitions), OffsetSpec.earliest())  # type: ignore[no-untyped-call]
 
     def first_position(self, group: str, anew: bool = False) -> Position:
         block, offsets = self._block, self.beginnings(self.partitions)

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -51,7 +51,7 @@ class MessageRows:
             yield as_changelog(changes, self._table)
 
     def changes(self) -> Iterator[ChangeBatch]:
-        reached, size = {}, 0
+        reached, size = dict[tuple[str, int], int](), 0
         with contextlib.closing(consume(self._brokers, self._group, self._stretches)) as chunks:  # type: ignore[type-var]
             for chunk in chunks:
                 decoded, count = self._sifted(chunk)
@@ -70,16 +70,16 @@ class MessageRows:
 
     def _sifted(self, chunk: list[Any]) -> tuple[Decoded, int]:
         """With the number of messages that are done."""
-        places, bad = list(range(len(chunk))), {}
+        places, bad = list(range(len(chunk))), dict[int, str]()
         while (decoded := self._decoder.decode([chunk[place] for place in places]) if places else Decoded()).bad:
             bad |= {places[at]: why for at, why in decoded.bad.items()}
             places = [place for place in places if place not in bad]
         if bad:
-            self._set_aside({chunk[place]: bad[place] for place in sorted(bad)})
+            self._set_aside([(chunk[place], bad[place]) for place in sorted(bad)])
         return decoded, places[decoded.stop[0]] if decoded.stop else len(chunk)
 
-    def _set_aside(self, bad: Mapping[Any, str]) -> None:
-        message, why = next(iter(bad.items()))
+    def _set_aside(self, bad: list[tuple[Any, str]]) -> None:
+        message, why = bad[0]
         cause = f"{message.topic()}, partition {message.partition()}, offset {message.offset()}: {why}."
         topic, reports = self._block.dead_letter_topic, []
         if self._block.on_error == "fail" and not topic:
@@ -91,7 +91,7 @@ class MessageRows:
             with self._brokers.errors(f"the topic {topic}"):
                 tuning = {"message.timeout.ms": TIMEOUT_S * 1000, "message.max.bytes": MAX_MESSAGE_BYTES}
                 producer = self._brokers.producer(tuning, {"on_delivery": lambda error, _: reports.append(error)})
-                for message, why in bad.items():
+                for message, why in bad:
                     origin = {"topic": message.topic(), "partition": message.partition(), "offset": message.offset()}
                     headers = [(f"seaway.{name}", str(value)) for name, value in (origin | {"reason": why}).items()]
                     send(producer, topic, message.value(), message.key(), headers=(message.headers() or []) + headers)

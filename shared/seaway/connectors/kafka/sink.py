@@ -26,6 +26,7 @@ from seaway.settings import Settings
 if TYPE_CHECKING:
     from seaway.changes.batch import ChangeBatch
     from seaway.connectors.kafka.sending import Sender
+    from seaway.verify.protocols import Comparable
 
 _RELEASED_KEPT_S = 7 * 86_400
 _CONTROL, _CHANGES = "control", "changes"
@@ -35,6 +36,7 @@ _control_locks = [threading.Lock() for _ in range(64)]
 class KafkaSink:
     options_model = KafkaSinkOptions
     dialect = ""
+    is_a_record = True  # Of changes, which cannot always be compared with a table.
 
     def __init__(self, options: KafkaSinkOptions, settings: Settings) -> None:
         self._options, self._settings, self._brokers = options, settings, Brokers(options, settings)
@@ -144,6 +146,11 @@ class KafkaSink:
         with self._control(writer) as ledger, ledger.transaction():
             records = {ledger.key(f"table/{alteration.before.id}"): None}
             ledger.commit(Point.KAFKA_SAVE, records | _records(ledger, None, {alteration.after.id: state}))
+
+    def comparable(self, writer: Writer, table: TableSchema) -> Comparable:
+        from seaway.connectors.kafka.comparable import comparable
+
+        return comparable(self._brokers, self._options, self._settings, writer, table)
 
     def drop(self, writer: Writer, table: TableSchema) -> None:
         """The topic stays: consumers may not have read it all."""

@@ -1,1 +1,1 @@
-"""What the tables of Iceberg and Hive have in common."""
+"""What lakes and topics have in common as targets."""

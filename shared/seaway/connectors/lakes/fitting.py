@@ -10,7 +10,7 @@ from seaway.model.tables import Column, TableSchema
 from seaway.rows.arrow_types import arrow_type
 from seaway.rows.text_form import as_text
 from seaway.rows.typed import typed
-from seaway.values.columns import list_parts, matches
+from seaway.values.columns import list_parts, lists, maps, matches, valid
 
 _EXACT = {*INTEGERS, Kind.DECIMAL}
 _WIDENINGS = {(Kind.FLOAT32, Kind.FLOAT64), (Kind.INSTANT, Kind.TIMESTAMP)}  # An instant is kept in UTC.
@@ -71,13 +71,11 @@ def _cast(values: Any, wanted: DataType) -> Any:
 
 def _rebuilt(values: Any, arrow: Any, converters: list[Any]) -> Any:
     """A nested array of the type `arrow`, with a converter for each of its parts."""
-    mask = values.is_null()
     if pa.types.is_struct(arrow):
         parts = [convert(part) for convert, part in zip(converters, values.flatten(), strict=True)]
-        return pa.StructArray.from_arrays(parts, fields=list(arrow), mask=mask)
+        return pa.StructArray.from_arrays(parts, fields=list(arrow), mask=values.is_null())
     offsets, items = list_parts(values)
-    bounds = pa.array(offsets, pa.int32())
     if pa.types.is_map(arrow):
         keys, found = (convert(items.field(place)) for place, convert in enumerate(converters))
-        return pa.MapArray.from_arrays(bounds, keys, found, type=arrow, mask=mask)
-    return pa.ListArray.from_arrays(bounds, converters[0](items), type=arrow, mask=mask)
+        return maps(offsets, keys, found, valid(values))
+    return lists(offsets, converters[0](items), valid(values))

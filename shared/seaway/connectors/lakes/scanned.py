@@ -1,6 +1,7 @@
 """A target that `verify` can only read from end to end."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -8,6 +9,8 @@ from seaway.changes.arrays import Text
 from seaway.connectors.protocols import Selection
 from seaway.model.datatypes import INTEGERS, Kind
 from seaway.model.tables import Column, TableSchema
+from seaway.rows.text_form import as_text
+from seaway.rows.typed import typed
 from seaway.verify.protocols import Counter, Family, Scope
 
 _FAMILIES = dict.fromkeys(INTEGERS, Family.INTEGER) | {Kind.TEXT: Family.TEXT, Kind.BYTES: Family.BYTES}
@@ -52,3 +55,12 @@ class ScannedSide:
 
     def advance_free(self, wanted: Counter) -> str | None:
         return None
+
+
+def plain_columns(table: TableSchema) -> tuple[Column, ...]:
+    """As a target without native types has them."""
+    return tuple(Column(name=c.name, type="string" if c.unbounded else c.type) for c in table.carried)
+
+
+def plain_text(values: Any, column: Column, table: TableSchema) -> Text:
+    return as_text(values if column.unbounded else typed(values, column, table))
