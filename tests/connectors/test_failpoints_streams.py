@@ -61,7 +61,7 @@ def test_a_writer_that_wakes_after_its_successor_sends_nothing(failpoints, point
 def test_an_iceberg_table_takes_each_change_once(failpoints, points, mode, settings, lake):
     failpoints.arm_all(points, mode)
     carry_through(follow, lake.block(), settings, KEYLESS, FIRST, STEPS)
-    assert [lake.rows(snapshot=s.snapshot_id) for s in lake.table().snapshots()] == [FIRST, *STATES]
+    assert lake.states() == [FIRST, *STATES]
 
 
 @breaking((Point.ICEBERG_STAGE,), modes=[Mode.BEFORE])
@@ -83,7 +83,7 @@ def test_a_commit_that_wakes_after_its_successor_adds_nothing(failpoints, points
         carry_through(follow, lake.block(), settings, KEYLESS, FIRST, STEPS, first_epoch=2)
         assert failpoints.release(*points).startswith("refused")
         assert exit_code(replaced) == 0
-    assert [lake.rows(snapshot=s.snapshot_id) for s in lake.table().snapshots()] == [FIRST, *STATES]
+    assert lake.states() == [FIRST, *STATES]
 
 
 def widen(epoch, block, settings):

@@ -41,7 +41,7 @@ def test_each_snapshot_is_the_source_after_a_step_and_holds_its_position(setting
         stream.step(step)
     table = lake.table()
     told = [snapshot for snapshot in table.snapshots() if snapshot.summary.operation.value != "replace"]
-    assert [lake.rows(snapshot=snapshot.snapshot_id) for snapshot in told] == [first, *states]
+    assert lake.states() == [first, *states]
     assert [snapshot.summary["seaway.position"] for snapshot in told[1:]] == ["0/2", "0/3", "0/4", "0/5"]
     assert table.schema().identifier_field_names() == {"id"}
     assert DataFileContent.EQUALITY_DELETES not in table.inspect.all_files()["content"].to_pylist()

@@ -113,7 +113,8 @@ def test_each_start_mode(settings, topics, block):
         ({"start_mode": "specific_offsets", "start_mode.offsets": {f"{topic}-0": 1}}, [2, 3]),
     ]
     assert [[n for (n,) in Read(settings, block | options).rows] for options, _ in cases] == [c[1] for c in cases]
-    assert (feed := Feed(block, settings)).take() == [(1,), (2,), (3,)]
+    feed = Feed(block, settings)
+    assert feed.take() == [(1,), (2,), (3,)]
     feed.source.acknowledge(feed.table, feed.position)
     topics.send(topic, *numbers(4))
     assert Read(settings, block).rows == [(4,)]

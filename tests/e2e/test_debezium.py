@@ -87,13 +87,14 @@ def test_keys_schemas_and_values_are_debeziums(lab_for, topics, debezium, kind):
         [m.key().replace(prefix.encode(), b"") for m in topics.read(f"{prefix}.{table}")] for prefix in (ours, theirs)
     ]
     assert keys[0] == keys[1]
-    assert verified(lab) == {table: (0, 0, 0, 0)}
+    assert verified(lab) == {"kinds": (0, 0, 0, 0)}
 
 
 def test_a_topic_of_real_debezium_feeds_a_database(lab, topics, debezium):
     lab.source.run(
         "CREATE TABLE orders (id int PRIMARY KEY, price numeric(9,2), day date, at timestamp, note text, raw bytea)",
-        r"INSERT INTO orders VALUES (1, -1.5, '2031-02-03', '2031-02-03 04:05:06.789012', 'é', '\x00ff'), (2, NULL, NULL, NULL, NULL, NULL)",
+        r"INSERT INTO orders VALUES (1, -1.5, '2031-02-03', '2031-02-03 04:05:06.789012', 'é', '\x00ff')",
+        "INSERT INTO orders (id) VALUES (2)",
     )
     with debezium.following(lab.source.url, topics.prefix):
         wait_for(lambda: topics.names() and topics.values(topics.names()[0]), 180)

@@ -37,7 +37,8 @@ def test_sync_keeps_iceberg_tables_equal_through_changes_of_rows_and_schemas(lab
     assert_in_lake(lab, lake := hadoop_lake(tmp_path, "public"), "bins", "manuals", "pings")
     assert lake.table("bins").schema().column_names == ["id", "label", "size"]
     lab.source.run(
-        "ALTER TABLE manuals ADD kept bool DEFAULT true; CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)"
+        "ALTER TABLE manuals ADD kept bool DEFAULT true",
+        "CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)",
     )
     wait_for(lambda: lake.rows("later"))
     assert_in_lake(lab, lake, "bins", "manuals", "later")
@@ -59,7 +60,8 @@ def test_verify_repairs_an_iceberg_table(lab_for, lake, follow):
 def test_a_reader_of_iceberg_sees_whole_transactions_through_kills(lab, tmp_path):
     """Fault 38."""
     lab.source.run(
-        "CREATE TABLE purses AS SELECT n id, 10 coins FROM generate_series(1, 50000) n; ALTER TABLE purses ADD PRIMARY KEY (id)"
+        "CREATE TABLE purses AS SELECT n id, 10 coins FROM generate_series(1, 50000) n",
+        "ALTER TABLE purses ADD PRIMARY KEY (id)",
     )
     lake, numbers = hadoop_lake(tmp_path, "public"), itertools.count(1)
 
@@ -79,7 +81,7 @@ def test_a_reader_of_iceberg_sees_whole_transactions_through_kills(lab, tmp_path
         lab.settle()
         lab.kill("worker")
     assert_in_lake(lab, lake, "purses")
-    assert [path for path in tmp_path.rglob("_seaway/*/*")] == []
+    assert list(tmp_path.rglob("_seaway/*/*")) == []
 
 
 @slow
@@ -101,7 +103,7 @@ def test_a_table_goes_to_hive_and_comes_back(lab, hive):
     lab.source.run(BINS)
     block = hive.create("bins", {"id": "int"}, {"tag": "string"}, "orc")
     assert not lab.run({"plugin_name": "Jdbc", "url": lab.source.url, "table_path": "public.bins"}, block).problems
-    assert (hive.partitions("bins"), verified(lab)) == (["tag=red", "tag=tan"], {"public.bins": RIGHT})
+    assert (hive.partitions("bins"), verified(lab)) == (["tag=red", "tag=tan"], {"bins": RIGHT})
     lab.name += "-back"
     assert not lab.run(block, {"plugin_name": "Jdbc", "url": lab.target.url, "table": "public.bins"}).problems
     assert lab.target.contents("bins") == lab.source.contents("bins")
@@ -163,7 +165,7 @@ def test_sync_to_s3_and_a_stream_of_its_new_files(lab, s3_block):
     lab.settle()
     lab.settle("files")
     assert lab.target.rows("SELECT id FROM seen ORDER BY id") == [(1,), (2,), (2,)]
-    assert verified(lab) == {"public.bins": RIGHT, "public.manuals": RIGHT}
+    assert verified(lab) == {"bins": RIGHT, "manuals": RIGHT}
     assert s3_block["secret_key"] not in lab.cli("status", lab.name, "--json")
 
 

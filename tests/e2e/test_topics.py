@@ -43,7 +43,7 @@ def test_a_database_goes_through_debeziums_format_to_another_with_its_schema_cha
     lab.settle()
     lab.assert_replicated("bins", "manuals", name="onward")
     assert payloads(topics, "manuals")[-1]["after"] == {"id": 1, "rev": 1, "body": "__debezium_unavailable_value"}
-    assert verified(lab) == dict.fromkeys(["public.bins", "public.manuals", "public.pings"], RIGHT)
+    assert verified(lab) == dict.fromkeys(["bins", "manuals", "pings"], RIGHT)
 
 
 @slow
@@ -51,8 +51,8 @@ def test_verify_finds_and_repairs_a_strangers_message(lab, topics):
     lab.source.run(BINS, "ALTER TABLE bins REPLICA IDENTITY FULL")
     lab.start(target=url_of(topics, "&format=json&topic.partitions=1"))
     topics.send(f"{topics.prefix}.public.bins", '{"id":1,"tag":"wrong"}', '{"id":9,"tag":"surplus"}')
-    assert verified(lab, repair=True) == {"public.bins": (0, 1, 1, 2)}
-    assert verified(lab) == {"public.bins": RIGHT}
+    assert verified(lab, repair=True) == {"bins": (0, 1, 1, 2)}
+    assert verified(lab) == {"bins": RIGHT}
 
 
 def test_a_large_value_that_the_sink_cannot_look_up_is_caught_before_the_start(lab, topics):
@@ -130,7 +130,7 @@ def test_a_bad_message_stops_its_table_until_it_is_set_aside(lab, topics):
 
 
 def test_a_missing_topic_fails_the_check_and_the_start(lab, topics, tmp_path):
-    text = f'source {{ Kafka {{ bootstrap.servers = "{topics.servers}", topic = "{topics.prefix}" }} }} sink {{ Console {{}} }}'
-    (tmp_path / "job.conf").write_text(text)
+    text = f'source {{ Kafka {{ bootstrap.servers = "{topics.servers}", topic = "{topics.prefix}" }} }}'
+    (tmp_path / "job.conf").write_text(text + "\nsink { Console {} }")
     for command in (["check", "--connect"], ["run"]):
         assert f"The topic {topics.prefix} does not exist" in lab.cli(*command, "job.conf", cwd=tmp_path, code=2)

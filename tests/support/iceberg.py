@@ -55,6 +55,14 @@ class Lake:
         table = self.table(name)
         return sorted(tuples(table.scan(snapshot_id=snapshot).to_arrow()), key=_nulls_first) if table else []
 
+    def states(self):
+        """The rows of each snapshot that is no compaction."""
+        return [
+            self.rows(snapshot=s.snapshot_id)
+            for s in self.table().snapshots()
+            if s.summary.operation.value != "replace"
+        ]
+
     def files(self, name="items"):
         """All in a local table's folder."""
         folder = Path(self.table(name).location().removeprefix("file:"))
