@@ -1,6 +1,7 @@
 """Draining changes that wait in the source's log, against a native subscription."""
 
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -17,7 +18,7 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
 
     def rate(follower: followers.Follower) -> float:
         with followers.followed(rig, follower, changes // 3) as (source, target):
-            return drain(source, target, changes // 3, changes)
+            return drain_into(source, target, changes // 3, changes)
 
     rate(followers.seaway)  # Warms the cluster.
     pairs = [(rate(followers.seaway), rate(followers.subscription)) for _ in range(rounds)]
@@ -29,7 +30,13 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
     ]
 
 
-def drain(source: Database, target: Database, rows: int, changes: int) -> float:
+def drain_into(source: Database, target: Database, rows: int, changes: int) -> float:
+    return drain(source, rows, changes, lambda last: target.run(f"SELECT 1 FROM orders WHERE id = {last}"), target)
+
+
+def drain(
+    source: Database, rows: int, changes: int, has_row: Callable[[int], object], target: Database | None = None
+) -> float:
     """Changes a second. A third are updates of the table's `rows`, and the rest inserts."""
     steps, size = changes // (3 * _TRANSACTION_ROWS), _TRANSACTION_ROWS
     first = f"{rows} + step * {2 * size} + 1"
@@ -45,9 +52,10 @@ def drain(source: Database, target: Database, rows: int, changes: int) -> float:
             END LOOP; END $$""",
             "CHECKPOINT",
         )
-        target.run("CHECKPOINT")
+        if target:
+            target.run("CHECKPOINT")
     finally:
         started = time.monotonic()
         sender.resume()
-    wait_until(lambda: target.run(f"SELECT 1 FROM orders WHERE id = {rows + steps * 2 * size}"))
+    wait_until(lambda: has_row(rows + steps * 2 * size))
     return steps * 3 * size / (time.monotonic() - started)

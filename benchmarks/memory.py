@@ -15,7 +15,7 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
     def peak(share: float) -> tuple[float, float]:
         rows, changes = int(bulk_copy.ROWS * scale * share), int(backlog.CHANGES * scale * share)
         with _sampling(rig) as samples, followers.followed(rig, followers.seaway, rows) as (source, target):
-            backlog.drain(source, target, rows, changes)
+            backlog.drain_into(source, target, rows, changes)
         return max(sample.pss_mb for sample in samples), max(sample.rss_mb for sample in samples)
 
     small, large = ([peak(share) for _ in range(rounds)] for share in (0.1, 1))

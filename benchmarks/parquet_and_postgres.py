@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks import orders
 from benchmarks.comparing import in_turns, seconds
@@ -27,7 +27,10 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
             for written in (ours, theirs):
                 shutil.rmtree(written, ignore_errors=True)
             job = {"source": [_jdbc(source) | {"table_path": "orders"}], "sink": [_files(ours)]}
-            timings = seconds(lambda: rig.run(job)), seconds(lambda: _export(spark, source, rows, theirs))
+            timings = (
+                seconds(lambda: rig.run(job)),
+                seconds(lambda: read_in_ranges(spark, source, rows).write.parquet(str(theirs))),
+            )
             check_same_files(ours, theirs)
             return timings
 
@@ -64,10 +67,10 @@ def _login(database: Database) -> dict[str, str]:
     return {"url": url, "user": "postgres", "password": server.password, "dbtable": "orders"}
 
 
-def _export(spark: SparkSession, source: Database, rows: int, folder: Path) -> None:
+def read_in_ranges(spark: SparkSession, source: Database, rows: int) -> DataFrame:
     ranges = {"partitionColumn": "id", "lowerBound": "1", "upperBound": str(rows), "fetchsize": "10000"}
     reader = spark.read.format("jdbc").options(**_login(source), **ranges)
-    reader.option("numPartitions", spark.sparkContext.defaultParallelism).load().write.parquet(str(folder))
+    return reader.option("numPartitions", spark.sparkContext.defaultParallelism).load()
 
 
 def _load(spark: SparkSession, folder: Path, target: Database) -> None:

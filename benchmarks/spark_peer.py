@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -16,7 +17,9 @@ _DRIVER_BYTES, _DRIVER_SHA256 = 1223422, "9776fca62dfc84f312d5c1aff9791f6f3cf56d
 
 
 @contextlib.contextmanager
-def peer_session(settings: Settings) -> Iterator[SparkSession]:
+def peer_session(
+    settings: Settings, jars: Sequence[Path] = (), more: Mapping[str, str] | None = None
+) -> Iterator[SparkSession]:
     jar = settings.downloads / "jars" / _DRIVER.rpartition("/")[2]
     download = Download(f"{settings.maven_mirror.rstrip('/')}/{_DRIVER}", jar, _DRIVER_BYTES, _DRIVER_SHA256)
     fetch([download], jar.parent, "PostgreSQL's JDBC driver", "SEAWAY_MAVEN_MIRROR")
@@ -24,12 +27,12 @@ def peer_session(settings: Settings) -> Iterator[SparkSession]:
     options = {
         "spark.master": f"local[{settings.copy_tasks}]",
         "spark.driver.memory": "2g",
-        "spark.driver.extraClassPath": str(jar),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, [jar, *jars])),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
     }
-    with SparkSession.builder.config(map=dict(options)).getOrCreate() as session:
+    with SparkSession.builder.config(map={**options, **(more or {})}).getOrCreate() as session:
         yield session
