@@ -54,6 +54,9 @@ class LoadPlan:
             first = target.flows[0]
             same_rows = target.mirrors and first.keeps_key and (first.origin.full_images or not first.stages)
             by_key = by_key and traits.resumable and same_rows
+            if by_key and traits.whole_below_bytes and not state.rows_copied:
+                parts, _ = await self._cut(target, traits, whole=False)
+                by_key = sum(part.estimated_bytes for part in parts) >= traits.whole_below_bytes
         else:
             by_key = by_key and (traits.resumable or not traits.emptiable)
         source = self._attempt.binding.sources[0]

@@ -1,5 +1,6 @@
 """Real Debezium follows the same changes, and its messages are compared with Seaway's, field by field."""
 
+import datetime
 import json
 
 import pytest
@@ -73,7 +74,7 @@ def test_keys_schemas_and_values_are_debeziums(lab_for, topics, debezium, kind):
     # Debezium's own snapshot and log disagree on the spaces in MySQL's JSON, and on a fraction's last zeros.
     spellings = {
         "json": lambda v: v and json.loads(v),
-        "timestamp(3) NULL": lambda v: v and v.rstrip("Z").rstrip("0").rstrip("."),
+        "timestamp(3) NULL": lambda v: v and datetime.datetime.fromisoformat(v),
     }
     loose = {f"c{n}": spellings[name] for n, name in enumerate(types) if name in spellings and kind == "mysql"}
     mine, wanted = (

@@ -74,7 +74,7 @@ def test_kills_of_the_worker_repeat_no_message(lab, topics):
 
     with repeating(insert, 0.05):
         lab.submit(target=url_of(topics, "&format=json"), split_rows=5000)
-        wait_for(lambda: topics.names() and topics.values(topics.names()[0]))
+        wait_for(lambda: topics.names() and topics.read(topics.names()[0], "read_uncommitted"))
         lab.kill("jvm")
         lab.settle()
         lab.kill("worker")

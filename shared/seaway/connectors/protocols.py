@@ -321,6 +321,7 @@ class TargetTraits:
     resumable: bool  # It can take key ranges from different snapshots, and have the log replayed over them.
     upserts: bool = False  # A row that comes again replaces the one with its key.
     cursor: str | None = None  # The `horizon` of the last finished batch of this job, unless its rows are gone.
+    whole_below_bytes: int = 0  # A stream's smaller table is one split, so that no change overlaps its copy.
 
 
 @dataclass(frozen=True)

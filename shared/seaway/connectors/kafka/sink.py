@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from seaway.connectors.kafka.sending import Sender
     from seaway.verify.protocols import Comparable
 
+_WHOLE_BELOW_BYTES = 256 << 20  # A transaction may take 15 minutes.
 _RELEASED_KEPT_S = 7 * 86_400
 _CONTROL, _CHANGES = "control", "changes"
 _control_locks = [threading.Lock() for _ in range(64)]
@@ -86,7 +87,9 @@ class KafkaSink:
             if not ledger.everyones:
                 ledger.catch_up()
             cursor = None if writer.follows else ledger.everyones.get(_increment_key(writer, table))
-        return TargetTraits(emptiable=False, resumable=bool(table.key), cursor=cursor)
+        return TargetTraits(
+            emptiable=False, resumable=bool(table.key), cursor=cursor, whole_below_bytes=_WHOLE_BELOW_BYTES
+        )
 
     def save(self, writer: Writer, cursor: Cursor | None, tables: Mapping[str, TableState]) -> None:
         with self._control(writer) as ledger, ledger.transaction():
