@@ -55,7 +55,7 @@ class HiveSourceOptions(HiveBlock, SourceOptions):
     def _complete(self) -> Self:
         if not all(block.table_name for block in self.blocks):
             raise ValueError("'table_name' is required")
-        if len({block.uri for block in [*self.blocks, self] if block.uri}) != 1:
+        if len({block.uri for block in self.blocks if block.uri} | {self.uri} - {""}) != 1:
             raise ValueError("give one 'metastore_uri'")
         return self
 

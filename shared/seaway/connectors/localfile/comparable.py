@@ -35,7 +35,7 @@ def comparable(layout: Layout) -> Comparable:
             for file in sorted(disk.data_files(layout.folder)):
                 if file.name.startswith(layout.prefix) and (not follows or layout.is_of_this_job(file)):
                     with disk.open(file) as stream:
-                        for batch in pq.ParquetFile(stream, coerce_int96_timestamp_unit="us").iter_batches():  # type: ignore[arg-type]
+                        for batch in pq.ParquetFile(stream, coerce_int96_timestamp_unit="us").iter_batches():
                             yield _changes(batch, [column.name for column in columns], layout.has_changes)
 
     def stored(name: str, values: Any) -> Text:
