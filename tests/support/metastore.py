@@ -94,6 +94,8 @@ class Metastore:
         return self
 
     def __exit__(self, *_):
+        self._server.stop()
+        self._serving.join(5)
         self.jvm.close()
 
     def calls(self):
@@ -112,13 +114,15 @@ class Metastore:
         arguments = thrift.server.TThreadPoolServer.Args(socket)
         arguments.processor(metastore.TUGIBasedProcessor(handler))
         arguments.transportFactory(self.jvm.hadoop.hive.thrift.TUGIContainingTransport.Factory())
-        server = thrift.server.TThreadPoolServer(arguments)
+        arguments.stopTimeoutVal(0)
+        server = self._server = thrift.server.TThreadPoolServer(arguments)
 
         def serve():
             with contextlib.suppress(Py4JError):  # It ends with the JVM.
                 server.serve()
 
-        threading.Thread(target=serve, daemon=True).start()
+        self._serving = threading.Thread(target=serve, daemon=True)
+        self._serving.start()
         wait_for(server.isServing)
 
 
