@@ -285,7 +285,10 @@ def test_what_cannot_be_verified_says_why(settings, source, target, tmp_path):
     source.run(
         *(f"CREATE TABLE {name} (id int PRIMARY KEY, v int); INSERT INTO {name} VALUES (1, 1)" for name in "abc")
     )
-    assert "not a table in" in Copied(settings, source, tmp_path / "lake").findings()["a"].problem.cause
+    assert Copied(settings, source, tmp_path / "lake").findings()["a"].is_right
+    assert (
+        "not a plain folder of Parquet" in Copied(settings, source, tmp_path / "all.xlsx").findings()["a"].problem.cause
+    )
     job = Copied(settings, source, target)
     source.run("ALTER TABLE a ALTER v TYPE text USING 'other'")
     target.run("DROP TABLE b")

@@ -6,7 +6,13 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from hive_metastore.ThriftHiveMetastore import Client
-from hive_metastore.ttypes import MetaException, NoSuchLockException, ShowLocksRequest, UnlockRequest
+from hive_metastore.ttypes import (
+    InvalidOperationException,
+    MetaException,
+    NoSuchLockException,
+    ShowLocksRequest,
+    UnlockRequest,
+)
 from pyiceberg.catalog.hive import HiveCatalog
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import CommitFailedException
@@ -86,8 +92,14 @@ class _Client(Client):  # type: ignore[misc]
             "expected_parameter_key": "metadata_location",
             "expected_parameter_value": new_tbl.parameters["previous_metadata_location"],
         }
+        alter = functools.partial(super().alter_table_with_environment_context, dbname, tbl_name)
         try:
-            super().alter_table_with_environment_context(dbname, tbl_name, new_tbl, environment_context)
+            try:
+                alter(new_tbl, environment_context)
+            except InvalidOperationException:
+                # Hive compares columns by their places. Iceberg's readers never look at its list of them.
+                new_tbl.sd.cols = self.get_table(dbname, tbl_name).sd.cols
+                alter(new_tbl, environment_context)
         except MetaException as error:
             if "has been modified" in str(error.message):
                 raise CommitFailedException from None

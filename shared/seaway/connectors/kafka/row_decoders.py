@@ -58,7 +58,10 @@ class JsonDecoder:
 
     def _from_json(self, texts: Text, wanted: DataType, bad: Bad) -> list[Any]:
         rows, failed = read_json(texts, wanted)
-        bad |= dict.fromkeys(np.flatnonzero(valid(texts) & ~valid(rows)).tolist(), "it is not a JSON object") | failed
+        bad |= (
+            dict.fromkeys(np.flatnonzero(valid(texts) & ~matches(texts, r"^\s*\{")).tolist(), "it is not a JSON object")
+            | failed
+        )
         return list(rows.flatten())
 
 
