@@ -33,6 +33,18 @@ def test_partitions_are_registered_and_can_be_chosen(settings, hive):
         Read(settings, block | {"read_partitions": ["dt=y"]})
 
 
+@pytest.mark.slow
+def test_a_table_on_hdfs(settings, hive, hdfs_block):
+    block = hive.create(
+        "items",
+        {"id": "bigint"},
+        {"dt": "string", "h": "int"},
+        location=hdfs_block["fs.defaultFS"] + hdfs_block["path"],
+    )
+    write(settings, ROWS, block | {"hive.hadoop.conf": hdfs_block["hadoop_conf"]})
+    assert sorted(Read(settings, block).rows) == tuples(ROWS)
+
+
 def test_text_as_hive_reads_it(settings, hive):
     given = {"field.delim": ",", "skip.header.line.count": "1", "serialization.null.format": "NULL"}
     block = hive.create("items", {"id": "int", "label": "string"}, None, "text", given)

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import shutil
 from decimal import Decimal
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from seaway.connectors.protocols import Alteration, SchemaChanged
 from seaway.errors import BadInput, BadValue, TableFault
 from seaway.model.progress import Phase
 from seaway.model.tables import Column
-from tests.support.files import EVERY_TYPE, tuples, write
+from tests.support.files import EVERY_TYPE, Read, tuples, write
 from tests.support.iceberg import Lake
 from tests.support.streaming import ITEMS, KEYLESS, LEFT_OUT, LIVE, Stream, random_steps
 
@@ -97,6 +98,24 @@ def test_a_table_that_was_rolled_back_stops_the_stream(settings, lake):
     lake.table().manage_snapshots().rollback_to_snapshot(lake.table().snapshots()[0].snapshot_id).commit()
     with pytest.raises(TableFault, match="rolled back"):
         stream.step([(ROWS[1], None)])
+
+
+def test_a_table_that_was_dropped_stops_the_stream_and_can_be_copied_again(settings, lake, tmp_path):
+    Stream(lake.block(), settings).copy(ROWS)
+    shutil.rmtree(tmp_path / "warehouse")
+    stream = Stream(lake.block(), settings, epoch=2)
+    with pytest.raises(TableFault, match="does not exist"):
+        stream.step([(ROWS[1], None)])
+    stream.copy(ROWS[:1], generation=2)
+    assert lake.rows() == ROWS[:1]
+
+
+@pytest.mark.slow
+def test_a_warehouse_on_hdfs(settings, hdfs_block):
+    lake = Lake({"type": "hadoop", "warehouse": hdfs_block["fs.defaultFS"] + hdfs_block["path"]})
+    block = lake.block(table="items", **{"hadoop.config": hdfs_block["hadoop_conf"]})
+    Stream(block, settings).copy(ROWS).step([(ROWS[0], (1, LEFT_OUT, 5))])
+    assert sorted(Read(settings, block).rows) == [(1, "a", 5), ROWS[1]]
 
 
 def test_a_value_that_is_left_out_needs_its_row(settings, lake):

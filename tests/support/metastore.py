@@ -137,13 +137,13 @@ class Hive:
         with connected(self.metastore.uri) as client:
             return getattr(client, method)(*arguments)
 
-    def create(self, name, columns, keys=None, stored_as="parquet", parameters=None):
+    def create(self, name, columns, keys=None, stored_as="parquet", parameters=None, location=None):
         """Returns a job's block for it."""
         fields, parts = ([ttypes.FieldSchema(*pair) for pair in (given or {}).items()] for given in (columns, keys))
         serde, reader, writer = (
             n if n.startswith("org.") else f"org.apache.hadoop.hive.{n}" for n in _FORMATS[stored_as]
         )
-        place = ttypes.StorageDescriptor(fields, None, reader, writer, serdeInfo=ttypes.SerDeInfo(None, serde, {}))
+        place = ttypes.StorageDescriptor(fields, location, reader, writer, serdeInfo=ttypes.SerDeInfo(None, serde, {}))
         table = ttypes.Table(name, self.name, sd=place, partitionKeys=parts, tableType="MANAGED_TABLE")
         table.parameters = parameters or {}
         self.call("create_table", table)

@@ -103,6 +103,8 @@ class Route:
             return staging.close(rank=-1, empties=target.replaces, alone=alone, **told)
 
     def commit(self, checkpoint: int | None, paths: Sequence[str]) -> None:
+        if self._writer.follows and checkpoint is not None and self._is_gone(paths):
+            return  # Its next change pauses it. Failing here would keep a resync from starting.
         commit_orders(self._load, self._options, self._writer, checkpoint, paths)
 
     def has_published_after(self, checkpoint: int) -> bool:
@@ -148,6 +150,10 @@ class Route:
             stored=lambda name, values: as_text(target.fit(given.column(name), values)),
             apply=apply,
         )
+
+    def _is_gone(self, paths: Sequence[str]) -> bool:
+        table = self._warehouse.find(self._name)
+        return not table or not (receipt_of(table, self._writer) or table.io.new_input(paths[0]).exists())
 
     def _load(self) -> Table:
         return self._warehouse.load(self._name, self._agent)

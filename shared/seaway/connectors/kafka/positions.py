@@ -1,16 +1,17 @@
 """Where a source stands in its topics, and where they begin and end."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import regex
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers
+from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers, Kept, clients
 from seaway.connectors.kafka.options import TopicBlock
-from seaway.errors import BadInput, TableFault, did_you_mean
+from seaway.errors import BadInput, TableFault, Transient, did_you_mean
 from seaway.model.base import Record
 
 Partition = tuple[str, int]
@@ -68,7 +69,7 @@ class Survey:
         elif mode == "timestamp":
             offsets = self.at(block.start_ms or 0)
         elif mode == "group_offsets":
-            offsets |= self._committed(group)
+            offsets |= self._committed(group) if self.partitions else {}
         elif mode == "specific_offsets":
             for name, at in block.offsets.items():
                 topic, _, number = name.rpartition("-")
@@ -101,17 +102,35 @@ class Survey:
             return {(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
 
     def _committed(self, group: str) -> Offsets:
-        with self._brokers.admin(f"the group {group}") as admin:
-            answer = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)], request_timeout=TIMEOUT_S)
-            found = {(at.topic, at.partition): at.offset for at in answer[group].result().topic_partitions}
-        return {partition: at for partition, at in found.items() if at >= 0 and partition in self.ends}
+        deadline = time.monotonic() + TIMEOUT_S
+        while True:
+            try:
+                with _member(self._brokers, group) as consumer:
+                    found = consumer.committed([TopicPartition(*p) for p in self.partitions], TIMEOUT_S)
+                    if error := next((at.error for at in found if at.error), None):
+                        raise KafkaException(error)
+                return {(at.topic, at.partition): at.offset for at in found if at.offset >= 0}
+            except Transient:  # The first group of a cluster has no coordinator for a moment.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
 
 def tell_group(brokers: Brokers, group: str, position: Position) -> None:
     if offsets := [TopicPartition(*partition, at) for partition, at in position.flat.items()]:
-        with brokers.admin(f"the group {group}") as admin:
-            request = ConsumerGroupTopicPartitions(group, offsets)
-            admin.alter_consumer_group_offsets([request], request_timeout=TIMEOUT_S)[group].result()
+        with _member(brokers, group) as consumer:
+            consumer.commit(offsets=offsets, asynchronous=False)
+
+
+@contextlib.contextmanager
+def _member(brokers: Brokers, group: str) -> Iterator[Any]:
+    """Not the admin client, which can hang or crash the process while a group's coordinator is being chosen."""
+    place = f"{brokers.endpoint} group {group}"
+    with (
+        brokers.errors(f"the group {group}"),
+        clients.borrow(place, brokers.login, lambda: Kept(brokers.consumer(group))) as kept,
+    ):
+        yield kept.client
 
 
 def _matching(brokers: Brokers, block: TopicBlock) -> list[str]:
