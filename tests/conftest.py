@@ -17,10 +17,12 @@ pytest_plugins = ["tests.support.servers"]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test is slow if it uses the MariaDB server, or has a parameter "mariadb"."""
+    """A test is slow if it uses the MariaDB server, or has a parameter that names it or HDFS."""
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if "mariadb_server" in item.fixturenames or "mariadb" in [p for p in parameters if isinstance(p, str)]:
+        if "mariadb_server" in item.fixturenames or {"mariadb", "HdfsFile"} & {
+            p for p in parameters if isinstance(p, str)
+        }:
             item.add_marker(pytest.mark.slow)
 
 
