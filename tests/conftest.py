@@ -13,16 +13,15 @@ from tests.support.failpoints import failpoint_folder, failpoints  # noqa: F401
 from tests.support.mysql import ThrowawayMySql
 
 pytest_plugins = ["tests.support.servers"]
+SLOW_SERVERS = {"mariadb_server", "mariadb", "hdfs_block", "HdfsFile", "s3_block", "S3File", "s3"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test is slow if it uses the MariaDB server, or has a parameter that names it or HDFS."""
+    """A test is slow if it uses one of the slow servers, or has a parameter that stands for one."""
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if "mariadb_server" in item.fixturenames or {"mariadb", "HdfsFile"} & {
-            p for p in parameters if isinstance(p, str)
-        }:
+        if SLOW_SERVERS.intersection(item.fixturenames) or SLOW_SERVERS & {p for p in parameters if isinstance(p, str)}:
             item.add_marker(pytest.mark.slow)
 
 

@@ -35,6 +35,7 @@ def assert_told_once(topics, block):
     assert told[len(FIRST) :] == [change for step in STEPS for change in step]
 
 
+@pytest.mark.slow
 @breaking(named("kafka"))
 def test_a_topic_tells_of_each_change_once_and_in_order(failpoints, points, mode, settings, topics):
     failpoints.arm_all(points, mode)

@@ -93,6 +93,7 @@ def test_avro_is_read_by_the_avro_package_with_and_without_a_registry(settings, 
         write(settings, rows.select(["id"]), block | {"format": "avro", "schema.registry.url": registry.url})
 
 
+@pytest.mark.slow
 def test_topics_and_partitions_are_chosen_by_the_options(settings, topics, block):
     rows = pa.table({"to": [f"{topics.prefix}.a", f"{topics.prefix}.b"], "word": ["left", "right"]})
     write(settings, rows, block | {"topic": "${to}", "topic.partitions": 3, "assign_partitions": ["right", "left"]})

@@ -8,7 +8,7 @@ from seaway.errors import BadInput, TableFault
 from tests.support.files import EVERY_TYPE, Read, tuples, write
 from tests.support.streaming import Feed, sink_of
 
-REMOTE = ["s3_block", pytest.param("hdfs_block", marks=pytest.mark.slow)]
+REMOTE = ["s3_block", "hdfs_block"]
 NUMBERS = {"file_format_type": "csv", "schema": {"fields": {"n": "int"}}}
 
 

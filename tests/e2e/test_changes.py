@@ -48,6 +48,7 @@ def test_key_that_is_stored_out_of_line_still_finds_its_row(lab):
     assert lab.target.rows("SELECT length(title), rev FROM notes") == [(2400, 1)]
 
 
+@pytest.mark.slow
 def test_each_change_of_a_keyless_table_touches_one_of_its_equal_rows(lab):
     lab.source.run(PINGS)
     lab.start()

@@ -1,5 +1,6 @@
 """Databases that are reached through a driver, on a cluster."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -60,7 +61,9 @@ def test_rows_go_through_h2_and_back_and_its_password_is_kept_nowhere(lab, sourc
     assert answer.splitlines()[:2] == ["NAME", "changed"]
     folders = [lab.settings.home, Path(lab.settings.spark["spark.eventLog.dir"])]
     files = [path for folder in folders for path in folder.rglob("*") if path.is_file() and "index" not in path.suffix]
-    assert [path for path in files if b"swordfish" in path.read_bytes()] == []
+    for path in files:
+        with contextlib.suppress(FileNotFoundError):  # The broker removes files of its own at any time.
+            assert b"swordfish" not in path.read_bytes(), path
 
 
 def test_mistakes_name_their_cause_and_a_refused_load_goes_on_once_corrected(lab, source, target):

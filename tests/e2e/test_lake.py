@@ -152,6 +152,7 @@ def test_reader_sees_only_whole_files_and_each_row_once(lab, tmp_path):
     assert lake.staged(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_two_jobs_share_one_slot_and_fail_independently(lab, tmp_path):
     folder = tmp_path / "lake"
     lab.source.run(BINS)

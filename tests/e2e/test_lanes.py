@@ -73,6 +73,7 @@ def test_a_job_of_many_tables_follows_the_few_that_change(lab):
     lab.assert_replicated()
 
 
+@pytest.mark.slow
 def test_a_stream_that_hangs_is_evicted_and_rejoins(lab):
     stuck, sound = tables = follow_each(lab, 2)
     with trickling(lab, sound), trickling(lab, stuck):

@@ -86,6 +86,7 @@ def test_a_job_file_names_a_plug_in_in_its_folder(lab, tmp_path):
     assert "ends its process, with exit code 0" in output
 
 
+@pytest.mark.slow
 def test_a_bad_plug_in_is_refused_and_holds_up_no_other_job(lab, tmp_path):
     before = lab.cluster.pids()
     (tmp_path / "text.whl").write_text("text")

@@ -56,6 +56,7 @@ def test_only_real_differences_show_while_the_source_is_written(lab_for, first, 
     assert plain_rows(lab.target, "cargo", "pings") == plain_rows(lab.source, "cargo", "pings")
 
 
+@pytest.mark.slow
 def test_the_command_reports_and_repairs_tables_with_and_without_a_key(lab):
     lab.source.run(
         "CREATE TABLE cargo (id int PRIMARY KEY, tons int); INSERT INTO cargo VALUES (1, 1), (2, 2)",

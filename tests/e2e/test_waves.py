@@ -19,6 +19,7 @@ def copy_each(lab, tables):
     assert lab.target.contents(*tables) == lab.source.contents(*tables)
 
 
+@pytest.mark.slow
 def test_a_flood_runs_in_few_spark_jobs_on_few_connections_which_then_expire(lab):
     tables, waves = small_tables(lab.source, 60), lab.gauge("waves_total")
     with repeating(lambda: max(lab.source.connections(), lab.target.connections()), 0.1) as connections:

@@ -28,10 +28,10 @@ def minicluster_jars(settings: Settings) -> list[Path]:
     return pinned_jars(settings, "hadoop-minicluster", "Hadoop's minicluster")
 
 
-def pinned_jars(settings: Settings, wanted_set: str, title: str, lock: Path = LOCK_FILE) -> list[Path]:
+def pinned_jars(settings: Settings, wanted_set: str, title: str, lock: Path | None = None) -> list[Path]:
     folder = settings.downloads / "jars"
     downloads = []
-    for line in lock.read_text().splitlines():
+    for line in (lock or LOCK_FILE).read_text().splitlines():
         if line.startswith(f"{wanted_set} "):
             _, coordinates, size, sha256 = line.split()
             group, artifact, version, *classifier = coordinates.split(":")
