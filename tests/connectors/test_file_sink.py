@@ -24,7 +24,7 @@ from seaway.errors import BadInput, TableFault
 from seaway.model.progress import Split, TableState
 from seaway.model.tables import Column
 from seaway.rows.arrow_types import data_type_of, table_from_arrow
-from tests.support.files import EVERY_TYPE, Read, block, tuples, visible, write
+from tests.support.files import Read, block, every_type, tuples, visible, write
 from tests.support.in_process import run_job
 
 PAIRS = pa.table({"id": [1, 2, 3], "name": ["a", "b", "a"]})
@@ -78,10 +78,23 @@ class Load:
     ],
 )
 def test_every_type_comes_back_from_every_format(settings, out, file_format, options):
-    write(settings, EVERY_TYPE, block(out, file_format, **options))
+    write(settings, rows := every_type(file_format), block(out, file_format, **options))
     options = {name: value for name, value in options.items() if name != "compress_codec"}
-    assert Read(settings, block(out, file_format, fields_of(EVERY_TYPE), **options)).rows == tuples(EVERY_TYPE)
+    assert Read(settings, block(out, file_format, fields_of(rows), **options)).rows == tuples(rows)
     assert [path.name for path in out.iterdir()] == visible(out)
+
+
+EARLY = datetime.datetime(1969, 1, 2, 3, 4, 5, 678901)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[None, EARLY], [[EARLY]], [{"at": EARLY}], pa.array([[("a", EARLY)]], pa.map_(pa.string(), pa.timestamp("us")))],
+)
+def test_a_time_that_would_make_an_orc_file_unreadable_is_refused(settings, out, values):
+    with pytest.raises(TableFault, match="Column born has a time before 1970"):
+        write(settings, pa.table({"born": values}), block(out, "orc"))
+    assert visible(out) == []
 
 
 def test_the_default_is_csv_that_another_reader_understands(settings, out):

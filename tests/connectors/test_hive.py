@@ -6,7 +6,7 @@ import pytest
 
 from seaway.connectors.catalog_cache import CatalogCache
 from seaway.errors import BadInput, BadValue, TableFault
-from tests.support.files import EVERY_TYPE, Read, source_of, tuples, visible, write
+from tests.support.files import Read, every_type, source_of, tuples, visible, write
 from tests.support.metastore import EVERY_COLUMN
 from tests.support.streaming import Stream
 
@@ -17,7 +17,7 @@ ROWS = pa.table({"id": [1, 2, 3], "dt": ["a/b=é", "x", None], "h": pa.array([1,
 def test_every_type_is_written_and_read(settings, hive, stored_as):
     write(
         settings,
-        rows := EVERY_TYPE.select(list(EVERY_COLUMN)),
+        rows := every_type(stored_as).select(list(EVERY_COLUMN)),
         block := hive.create("items", EVERY_COLUMN, None, stored_as),
     )
     assert Read(settings, block).rows == tuples(rows)

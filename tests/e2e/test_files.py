@@ -9,7 +9,7 @@ import zipfile
 import pyarrow.parquet as pq
 
 from seaway.model.public import JobState
-from tests.support.files import EVERY_TYPE, Read, block, tuples, visible
+from tests.support.files import EVERY_ORC_TYPE, Read, block, tuples, visible
 from tests.support.tables import BINS
 
 FORMATS = ("text", "csv", "json", "parquet", "orc", "excel", "xml")
@@ -21,7 +21,7 @@ def finish(lab, sources, sinks):
 
 
 def test_every_format_is_written_and_read_back(lab, tmp_path):
-    pq.write_table(EVERY_TYPE, tmp_path / "given.parquet")
+    pq.write_table(EVERY_ORC_TYPE, tmp_path / "given.parquet")
     given = block(tmp_path / "given.parquet", "parquet", plugin_output="given")
     finish(lab, [given], [block(tmp_path / name, name, plugin_input="given") for name in FORMATS])
 
@@ -32,7 +32,7 @@ def test_every_format_is_written_and_read_back(lab, tmp_path):
     sources += [block(tmp_path / "orc", "binary", plugin_output="bytes")]
     finish(lab, sources, [*sinks, block(tmp_path / "copy", "binary", plugin_input="bytes")])
     for name in FORMATS:
-        assert tuples(pq.read_table(tmp_path / "back" / name)) == tuples(EVERY_TYPE)
+        assert tuples(pq.read_table(tmp_path / "back" / name)) == tuples(EVERY_ORC_TYPE)
     [name] = visible(tmp_path / "orc")
     assert (tmp_path / "copy" / name).read_bytes() == (tmp_path / "orc" / name).read_bytes()
 

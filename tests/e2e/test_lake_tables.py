@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.background import repeating
 from tests.support.errands import verified
-from tests.support.files import EVERY_TYPE, Read, tuples, write
+from tests.support.files import Read, every_type, tuples, write
 from tests.support.iceberg import hadoop_lake
 from tests.support.metastore import EVERY_COLUMN
 from tests.support.streaming import Stream, random_steps
@@ -112,7 +112,8 @@ def test_a_table_goes_to_hive_and_comes_back(lab, hive):
 @slow
 def test_spark_reads_what_seaway_wrote_and_the_other_way_round(settings, hive, tmp_path):
     first, steps, states = random_steps(4, 12, 6, truncates=False)
-    lake, rows = hadoop_lake(tmp_path / "lake"), EVERY_TYPE.select(list(EVERY_COLUMN))
+    lake = hadoop_lake(tmp_path / "lake")
+    rows = {form: every_type(form).select(list(EVERY_COLUMN)) for form in ("text", "parquet", "orc")}
     stream = Stream(lake.block(**{"iceberg.table.partition-keys": "bucket(id, 2)"}), settings, pipeline="spark-1").copy(
         first
     )
@@ -120,8 +121,8 @@ def test_spark_reads_what_seaway_wrote_and_the_other_way_round(settings, hive, t
         stream.step(step)
     statements = ["SELECT id, label, n FROM lake.shop.items ORDER BY id"]
     blocks = {}
-    for form in ("text", "parquet", "orc"):
-        write(settings, rows, hive.create(f"ours_{form}", EVERY_COLUMN, None, form))
+    for form in rows:
+        write(settings, rows[form], hive.create(f"ours_{form}", EVERY_COLUMN, None, form))
         blocks[form] = hive.create(f"theirs_{form}", EVERY_COLUMN, None, form)
         statements += [f"INSERT INTO {hive.name}.theirs_{form} SELECT * FROM {hive.name}.ours_{form}"]
     statements += ["INSERT OVERWRITE lake.shop.items SELECT * FROM lake.shop.items"]
@@ -132,7 +133,7 @@ def test_spark_reads_what_seaway_wrote_and_the_other_way_round(settings, hive, t
     for form, block in blocks.items():
         found = sorted(Read(settings, block).rows)
         # Hive's own writers have another calendar before 1582, and no map with a null.
-        assert [row[:7] + row[8:] for row in found] == [row[:7] + row[8:] for row in tuples(rows)], form
+        assert [row[:7] + row[8:] for row in found] == [row[:7] + row[8:] for row in tuples(rows[form])], form
     stream.step(steps[-1])
     assert lake.rows() == states[-1]
 

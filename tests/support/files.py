@@ -32,6 +32,17 @@ EVERY_TYPE = pa.table(
     }
 )
 
+# ORC takes no fraction of a second before 1970.
+EVERY_ORC_TYPE = EVERY_TYPE.set_column(
+    EVERY_TYPE.column_names.index("at"),
+    "at",
+    [[datetime.datetime(2030, 1, 2, 3, 4, 5, 678901), datetime.datetime(1969, 1, 2, 3, 4, 5), None]],
+)
+
+
+def every_type(file_format):
+    return EVERY_ORC_TYPE if file_format == "orc" else EVERY_TYPE
+
 
 def block(path, file_format, fields=None, **options):
     schema = {"schema": {"fields": fields}} if fields else {}
