@@ -1,6 +1,7 @@
 from seaway.bus import codec
 from seaway.bus.admin import Admin
 from seaway.bus.member import Seat
+from seaway.bus.metrics import report_metrics
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
@@ -33,5 +34,9 @@ def run(settings: Settings) -> None:
         else:
             captures[unit] = SourceCapture(settings, admin, publisher, assignment.capture, seat.catch_up)
 
+    def by_source() -> dict[str, dict[str, float]]:
+        return {unit.partition("/")[2]: capture.gauges.values() for unit, capture in list(captures.items())}
+
+    report_metrics(settings, "capture", lambda: {"sources": len(captures)}, subjects=by_source)
     start_vital_thread("triggers", pass_on_triggers)
     seat.serve(on_assignment)

@@ -19,6 +19,7 @@ from seaway.plugins.cache import plugin_cache
 from seaway.process import start_vital_thread
 from seaway.settings import Settings
 from seaway_capture.cache_writer import CacheWriter
+from seaway_capture.gauges import CaptureGauges
 from seaway_capture.readers import Readers
 from seaway_capture.tail import Tail
 
@@ -39,6 +40,7 @@ class SourceCapture:
         self._settings, self._admin, self._source_id = settings, admin, plan.source_id
         self._readers = Readers(plan, publisher)
         self.triggers: queue.SimpleQueue[Trigger] = queue.SimpleQueue()
+        self.gauges = CaptureGauges()
         self._changed = threading.Event()
         self._stopped = False
         self._pause_s, self._patience_s = _FIRST_PAUSE_S, _FIRST_PATIENCE_S
@@ -64,6 +66,7 @@ class SourceCapture:
             except Transient as error:
                 if not self._is_owner():
                     return
+                self.gauges.failing_since = self.gauges.failing_since or time.time()
                 _log.warning("Source %s: %s", self._source_id, error)
                 self._readers.tell(list(plan.readers), Result.WORKING, Problem.of(error))
                 pause_s, self._pause_s = self._pause_s, min(2 * self._pause_s, _LONGEST_PAUSE_S)
@@ -120,9 +123,9 @@ class SourceCapture:
                 self._readers.tell(list(plan.readers), Result.DONE)
                 return False
             self._open(log, cache)
-            self._pause_s = _FIRST_PAUSE_S
+            self._pause_s, self.gauges.failing_since = _FIRST_PAUSE_S, None
             _log.info("Source %s: reading after %s.", self._source_id, cache.last.position.boundary)
-            tail = Tail(self._settings, source, log, cache, self._readers, self.triggers)
+            tail = Tail(self._settings, source, log, cache, self._readers, self.triggers, self.gauges)
             tail.run(self._is_wanted)
             return True
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import cast
 
-from seaway.connectors.protocols import Log, LogSource, LogWithHorizon
+from seaway.connectors.protocols import Log, LogSource, LogWithBacklog, LogWithHorizon
 from seaway.connectors.registry import open_source
 from seaway.errors import SeawayError, Transient
 from seaway.failpoints import Point, failpoint
@@ -18,6 +18,7 @@ from seaway.model.plans import CapturePlan, Connector, Interest, Reader
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 from seaway_capture.cache_writer import CacheWriter
+from seaway_capture.gauges import CaptureGauges
 from seaway_capture.readers import Readers
 
 _HEARTBEAT_INTERVAL_S = 1
@@ -36,8 +37,9 @@ class Tail:
         cache: CacheWriter,
         readers: Readers,
         triggers: queue.SimpleQueue[Trigger],
+        gauges: CaptureGauges,
     ) -> None:
-        self._settings = settings
+        self._settings, self._gauges = settings, gauges
         self._source, self._log, self._cache, self._readers, self._triggers = source, log, cache, readers, triggers
         self._horizon = log.horizon if isinstance(log, LogWithHorizon) else source.horizon
         self._pending: list[tuple[str | None, Barrier]] = []  # Each waits for the log to reach a horizon.
@@ -56,6 +58,7 @@ class Tail:
                 if packets := self._log.poll():
                     self._cache.append(packets)
                     self._acknowledge()
+                    self._gauges.cached(packets)
                 self._mark_position()
 
     def _name_sources(self) -> None:
@@ -116,6 +119,8 @@ class Tail:
         if any(causes.values()) or (catalog != self._catalog and self._readers.staying()):  # One may now be harmed.
             with contextlib.suppress(Transient):  # The table is locked; the next inspection tries again.
                 self._log.keep_only(_tables_of(self._readers.staying()))
+        if isinstance(self._log, LogWithBacklog):
+            self._gauges.unread_bytes = self._log.unread_bytes()
         retained = self._log.retained_bytes()
         step_bytes = _RETAINED_STEP_BYTES * (1 + len(reading) // 8)
         rounded = retained and round(retained / step_bytes) * step_bytes

@@ -11,6 +11,7 @@ from seaway.bus import codec
 from seaway.bus.topics import Topic
 from seaway.control.machine import Decision, Machine
 from seaway.errors import BadInput
+from seaway.jobs.allowing import require_allowed_connector
 from seaway.jobs.amending import sealed
 from seaway.jobs.catalog_urls import connector_at, open_catalogued
 from seaway.jobs.definition import MAX_JOB_BYTES, Env, load_json
@@ -48,6 +49,7 @@ class Intake(Machine[Message]):
             command = self._command(fields)
             if command.type is CommandType.REFRESH:
                 source = connector_at(command.url, command.password, self._settings)
+                require_allowed_connector(source, self._settings)
                 refresh = CatalogRefresh(command_id=command.id, reply_in_json=is_json, source=source)
                 decision.send(Topic.CATALOG_REQUESTS, open_catalogued(source, self._settings).endpoint, refresh)
             elif command.type is CommandType.RESTORE:

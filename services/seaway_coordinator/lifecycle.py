@@ -16,7 +16,7 @@ from seaway.model.messages import (
     Unplaced,
 )
 from seaway.model.plans import Action, Errand, ErrandKind, Interest, Reader, TablePlan
-from seaway.model.public import ErrandStatus, JobState, TableStatus
+from seaway.model.public import NO_TRAFFIC, ErrandStatus, JobState, TableStatus
 from seaway_coordinator.state import ENDING, STARTING, Pipeline, Stage
 
 _ACTIONS = {Stage.CHECK: Action.CHECK, Stage.RUN: Action.RUN, Stage.STOP: Action.STOP, Stage.RELEASE: Action.RELEASE}
@@ -138,7 +138,11 @@ def on_tables(pipeline: Pipeline, found: TablesFound) -> Pipeline:
     ]
     kept_names = {entry.table.full_name for entry in kept}
     statuses = [status for status in pipeline.tables if status.name in kept_names]
-    statuses += [TableStatus(name=entry.table.full_name, estimated_rows=entry.table.estimated_rows) for entry in fresh]
+    traffic = {status.name: status.traffic for status in pipeline.tables}
+    statuses += [
+        TableStatus(name=t.full_name, estimated_rows=t.estimated_rows, traffic=traffic.get(t.full_name, NO_TRAFFIC))
+        for t in (entry.table for entry in fresh)
+    ]
     plan = pipeline.plan.but(tables=(*kept, *fresh))
     return enter(pipeline.but(plan=plan, tables=tuple(statuses)), Stage.CHECK)
 
@@ -247,7 +251,8 @@ def _fail(pipeline: Pipeline, problem: Problem | None) -> Pipeline:
 def _with_progress(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
     if report.epoch > pipeline.epoch:
         pipeline = pipeline.but(epoch=report.epoch, earlier_changes={t.name: t.changes for t in pipeline.tables})
-    tables = tuple(t.but(changes=t.changes + pipeline.earlier_changes.get(t.name, 0)) for t in report.tables)
+        pipeline = pipeline.but(earlier_traffic={t.name: t.traffic for t in pipeline.tables if t.traffic != NO_TRAFFIC})
+    tables = tuple(_since_the_start(pipeline, table) for table in report.tables)
     return pipeline.but(
         tables=tables or pipeline.tables,
         lag_ms=report.lag_ms,
@@ -256,3 +261,9 @@ def _with_progress(pipeline: Pipeline, report: PipelineReport) -> Pipeline:
         flushed=0 if pipeline.plan.unproven and pipeline.plan.source_id else max(pipeline.flushed, report.flushed),
         problem=report.problem,
     )
+
+
+def _since_the_start(pipeline: Pipeline, table: TableStatus) -> TableStatus:
+    earlier = pipeline.earlier_traffic.get(table.name)
+    changes = table.changes + pipeline.earlier_changes.get(table.name, 0)
+    return table.but(changes=changes, traffic=earlier + table.traffic if earlier else table.traffic)

@@ -79,7 +79,7 @@ def _on_heartbeat(board: Board, heartbeat: Heartbeat, now: float) -> None:
     key, decision, before = _member_key(heartbeat), board.decision, board.members()
     known, member = before.get(key), Member(heartbeat=heartbeat, heard_at=now)
     if known and known.heartbeat.process == heartbeat.process:
-        decision.remember(key, member)
+        (decision.remember if known.heartbeat.tags == heartbeat.tags else decision.store)(key, member)
     elif known and known.heartbeat.started_ms > heartbeat.started_ms and now - known.heard_at <= MEMBER_TIMEOUT_S:
         return  # From the process that this instance had before.
     else:

@@ -14,7 +14,9 @@ from seaway.model.public import (
     PipelineStatus,
     SavepointStage,
     TableStatus,
+    Traffic,
 )
+from seaway_coordinator import outline
 
 
 class Stage(StrEnum):
@@ -63,6 +65,7 @@ class Pipeline(Record):
     cache_warning: Problem | None = None
     cache_report: int = 0  # The number of the last one.
     has_dead_log: bool = False  # Restored, and not yet joined: its old slot keeps a log that nothing can use.
+    earlier_traffic: dict[str, Traffic] = {}  # As `earlier_changes`.
 
     @property
     def state(self) -> JobState:
@@ -91,6 +94,7 @@ class Pipeline(Record):
             errand=self.errand,
             lane=self.lane,
             cache_warning=self.cache_warning,
+            nodes=outline.nodes_of(self.plan),
         )
 
 
@@ -152,6 +156,7 @@ class Job(Record):
             updated_ms=int(now * 1000),
             pipelines=tuple(pipeline.status() for pipeline in self.pipelines if not pipeline.removed),
             savepoint=self.savepoint.stage if self.savepoint else None,
+            env=outline.env_of(self.definition),
         )
 
 

@@ -10,7 +10,6 @@ from seaway.model.base import Problem
 from seaway.model.evolution import ChangeKind
 from seaway.model.plans import Evolution
 from seaway.model.progress import Phase, TableState
-from seaway.model.public import EventType
 from seaway.planner.binding import Target
 from seaway.planner.evolution import after_fault, evolve
 from seaway_worker.journal import ManifestJournal
@@ -50,7 +49,7 @@ async def _alter(stream: Stream, target: Target, state: TableState) -> None:
         stream.states[table.id] = state
         stream.rebind(stream.binding)
         return
-    stream.attempt.reporter.say(EventType.NOTE, [f"{target.flows[0].origin.full_name} changed: {change.cause}."])
+    stream.attempt.reporter.schema_changed(target, change)
     drops = change.kind is ChangeKind.DROP and plan.drops_tables and plan.evolution is Evolution.EVOLVE
     if drops and len(target.flows) == 1 and isinstance(sink, EvolvingSink):
         await journal.call(sink.drop, stream.writer, table)

@@ -88,7 +88,9 @@ class Applier:
         origins = {origin_id: flows[0].origin for origin_id, flows in routes.items()}
         gathered: list[tuple[Flow, ChangeBatch]] = []
         for origin_id, item in self._source.decode(frames, origins, dict.fromkeys(routes, cut) if cut else {}):
-            self._step.read_rows += len(item) if isinstance(item, ChangeBatch) else 0
+            if isinstance(item, ChangeBatch):
+                self._step.read_rows += len(item)
+                self._step.count_read(routes[origin_id][0].table.id, item)
             for flow in routes[origin_id]:
                 if isinstance(item, ChangeBatch) and self._are_few_and_plain(flow, item):
                     gathered.append((flow, item))
@@ -112,7 +114,7 @@ class Applier:
         writes = [FewChanges(flow.table, changes_through(flow, changes)) for flow, changes in gathered]
         if isinstance(writer := self._open(), GatheringWriter) and writer.write_together(writes):
             for write in writes:
-                self._step.changes[write.table.id] += len(write.changes)
+                self._step.count_written(write.table.id, write.changes)
         else:
             for flow, changes in gathered:
                 self._follow(flow, changes)
@@ -160,7 +162,7 @@ class Applier:
         if len(changes) and len(changes := changes_through(flow, changes)):
             state = self._tables[flow.table.id]
             self._open().write(flow.table, state if self._is_as_expected(flow) else state.but(exact=False), changes)
-            self._step.changes[flow.table.id] += len(changes)
+            self._step.count_written(flow.table.id, changes)
 
     def _is_as_expected(self, flow: Flow) -> bool:
         may_differ = self._tables[flow.table.id].lacks_rows or self._standing.plan.unproven

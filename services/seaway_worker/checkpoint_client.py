@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from seaway.bus import codec
@@ -67,8 +68,13 @@ class CheckpointClient:
         self._awaited: dict[tuple[str, int, int], asyncio.Future[_Answer]] = {}
         self._unsent: dict[tuple[str, str], Acknowledgement] = {}
         self._flushes: dict[str, Flushes] = {}
+        self._waited_s = 0.0
+        self._counts = Counter(checkpoint_waits_total=0, checkpoint_timeouts_total=0)
         self._reader = patiently(lambda: TopicReader(settings, Topic.CHECKPOINTS, from_now=True, for_ever=True))
         start_vital_thread("checkpoints", self._listen)
+
+    def gauges(self) -> dict[str, float]:
+        return {"checkpoint_wait_seconds_total": self._waited_s, **self._counts}
 
     async def pin(self, plan: PipelinePlan, writer: Writer, topic_id: str | None) -> Manifest | None:
         """From the return on, the cache is not trimmed past this pipeline and older epochs complete nothing."""
@@ -108,7 +114,10 @@ class CheckpointClient:
                 files=tuple(files),
             )
             request = acknowledgement(draft, last, whole)
+            asked_at = self._loop.time()
             completion = await self._ask(plan, request if last else request.but(base=plan.epoch_base))
+            self._waited_s += self._loop.time() - asked_at
+            self._counts["checkpoint_waits_total"] += 1
             assert isinstance(completion, Completion)
             if completion.checkpoint is not None:
                 return draft.but(checkpoint=completion.checkpoint)
@@ -161,6 +170,7 @@ class CheckpointClient:
         try:
             while not answer.done():
                 if (left_s := deadline - self._loop.time()) <= 0:
+                    self._counts["checkpoint_timeouts_total"] += 1
                     raise Transient(
                         f"A checkpoint was not completed within {plan.checkpoint_timeout_s:g} s.",
                         "Check that the checkpoint service is up, or raise checkpoint.timeout.",

@@ -9,6 +9,7 @@ from seaway.bus.admin import Admin
 from seaway.bus.publisher import Publisher
 from seaway.connectors.catalog_cache import CatalogCache
 from seaway.connectors.protocols import DeadLetterSink
+from seaway.model.public import Letter
 from seaway.planner.binding import Binding
 from seaway.settings import Settings
 from seaway_worker.checkpoint_client import CheckpointClient
@@ -21,6 +22,8 @@ from seaway_worker.spark import Spark
 from seaway_worker.throttle import Throttles
 from seaway_worker.turns import Turns, TurnsByKey
 from seaway_worker.waves import Waves
+
+_LETTERS_SHOWN, _TABLES_WITH_LETTERS, _LETTER_CHARACTERS = 5, 20, 300
 
 
 @dataclass(frozen=True)
@@ -59,4 +62,22 @@ class Attempt:
             for sink, journal in zip(self.binding.sinks, self.journals, strict=True):
                 if isinstance(sink, DeadLetterSink):
                     counts += Counter(await asyncio.to_thread(sink.dead_letter_counts, journal.writer))
-            self.reporter.set_aside = counts
+            letters, before = {}, self.reporter.set_aside
+            for table_id in sorted(counts)[:_TABLES_WITH_LETTERS]:
+                known = self.reporter.letters.get(table_id, ())
+                # More of them do not change the first ones.
+                stay = len(known) == min(counts[table_id], _LETTERS_SHOWN) and counts[table_id] >= before[table_id]
+                letters[table_id] = known if stay else await asyncio.to_thread(self._first_letters, table_id)
+            self.reporter.set_aside, self.reporter.letters = counts, letters
+
+    def _first_letters(self, table_id: str) -> tuple[Letter, ...]:
+        found = [
+            letter
+            for sink, targets, journal in zip(self.binding.sinks, self.binding.targets, self.journals, strict=True)
+            if isinstance(sink, DeadLetterSink) and table_id in targets
+            for letter in sink.dead_letters(journal.writer, targets[table_id].table, 0, _LETTERS_SHOWN)
+        ]
+        return tuple(
+            Letter(operation=one.operation, key=one.key[:_LETTER_CHARACTERS], reason=one.reason[:_LETTER_CHARACTERS])
+            for one in found[:_LETTERS_SHOWN]
+        )

@@ -12,11 +12,13 @@ from seaway.connectors.protocols import DeadLetterSink, EngineSource, Rows, Rows
 from seaway.errors import BadInput, BadValue, SeawayError, TableFault
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, Split, TableState
+from seaway.model.public import Traffic
 from seaway.planner.binding import Binding
 from seaway.planner.flows import Flow
 from seaway.settings import Settings
 from seaway.transforms.on_rows import rows_through
 from seaway_worker.bindings import bound
+from seaway_worker.counting import counted
 from seaway_worker.sifting import sift_split
 from seaway_worker.tasks import as_result
 from seaway_worker.throttle import Meter, MeteredRows
@@ -53,8 +55,14 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Delivered:
+    written: Written
+    traffic: Traffic
+
+
+@dataclass(frozen=True)
 class Copied:
-    results: list[Written | SeawayError]  # For each delivery.
+    results: list[Delivered | SeawayError]  # For each delivery.
     notes: list[str] = field(default_factory=list)
     cut: str | None = None  # If the rows were read under a snapshot of their own.
 
@@ -76,7 +84,7 @@ def copy_pieces(
         done.append(
             [Copied.failed(piece, copied) for _, piece in reading] if isinstance(copied, SeawayError) else copied
         )
-        if not all(isinstance(result, Written | TableFault) for result in done[-1][0].results):
+        if not all(isinstance(result, Delivered | TableFault) for result in done[-1][0].results):
             break
     return done
 
@@ -109,19 +117,31 @@ def _copy_piece(settings: Settings, reading: Reading, read_by_spark: Iterator[pa
     return [Copied(found, notes, rows.cut if isinstance(rows, RowsWithCut) else None) for found in results]
 
 
-def _deliver(settings: Settings, copy: Copy, delivery: Delivery, read: Callable[[], Rows]) -> Written:
+def _deliver(settings: Settings, copy: Copy, delivery: Delivery, read: Callable[[], Rows]) -> Delivered:
     binding = bound(copy.plan, copy.epoch, settings)
     flow, sink = delivery.flow_in(binding), binding.sinks[delivery.sink]
     where = binding.writer(delivery.sink, copy.epoch), flow.table, delivery.state, delivery.split
     try:
-        return sink.load_split(*where, rows_through(flow, read()), copy.start)
+        outgoing = counted(rows_through(flow, incoming := counted(read())))
+        written = sink.load_split(*where, outgoing, copy.start)
     except BadValue:
         if not (copy.plan.sets_rows_aside and isinstance(sink, DeadLetterSink)):
             raise
+        written = None
     except BadInput as error:  # Something has been touched by now.
         raise TableFault(error.cause, error.fix) from None
-    with sink.open_split(*where) as writer:
-        return sift_split(flow, read(), writer)
+    if written is None:
+        assert isinstance(sink, DeadLetterSink)
+        with sink.open_split(*where) as writer:
+            incoming = outgoing = counted(read())
+            written = sift_split(flow, incoming, writer)
+    traffic = Traffic(
+        rows_read=written.rows if incoming.count is None else incoming.count,
+        bytes_read=incoming.size_bytes,
+        rows_written=written.rows,
+        bytes_written=outgoing.size_bytes,
+    )
+    return Delivered(written, traffic)
 
 
 @contextlib.contextmanager

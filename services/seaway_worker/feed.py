@@ -154,7 +154,7 @@ class _Feed:
     async def _follow(self, target: Target, change: SchemaChange) -> None:
         """Nothing is stored before the sink has been altered: after a crash, the feed tells of the change again."""
         journal, table = self._journal, target.table
-        self._reporter.say(EventType.NOTE, [f"{target.flows[0].origin.full_name} changed: {change.cause}."])
+        self._reporter.schema_changed(target, change)
         try:
             evolved = await to_thread(evolve, self._binding, target, change, self._worker.settings)
             state = journal.tables[table.id].but(origin=evolved.origin, recipe=evolved.target.recipe)

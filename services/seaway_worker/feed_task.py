@@ -88,6 +88,7 @@ class _Feeding:
         for split in portion.splits:
             rows = self._binding.sources[0].read_split(flow.origin, split, "", "", flow.selection)
             for changes in _changes(flow, rows):
+                self._fed.step.count_read(flow.table.id, changes)
                 self._take(writer, flow, self._placed(changes))
             self._fed.step.read_bytes += split.estimated_bytes
             self._fed.notes += rows.notes if isinstance(rows, RowsWithNotes) else []
@@ -136,7 +137,7 @@ class _Feeding:
         def write(part: ChangeBatch) -> None:
             if len(part) and len(part := changes_through(whole, part)):
                 writer.write(flow.table, state, part)
-                step.changes[flow.table.id] += len(part)
+                step.count_written(flow.table.id, part)
 
         try:
             write(changes)

@@ -5,7 +5,7 @@ import contextlib
 from asyncio import to_thread
 from collections import Counter, deque
 
-from seaway.connectors.protocols import LogSource, Snapshot, SnapshotWithHorizon, Written
+from seaway.connectors.protocols import LogSource, Snapshot, SnapshotWithHorizon
 from seaway.errors import SeawayError, TableFault, Transient
 from seaway.model.base import Problem
 from seaway.model.plans import ReadLimit
@@ -15,7 +15,7 @@ from seaway.model.tables import TableSchema
 from seaway.planner.binding import Target
 from seaway.planner.evolution import after_fault
 from seaway_worker.context import Attempt
-from seaway_worker.copying import Copied, Delivery, Piece
+from seaway_worker.copying import Copied, Delivered, Delivery, Piece
 from seaway_worker.dispatch import Dispatch
 from seaway_worker.load_plan import LoadPlan
 from seaway_worker.shared_reads import Order, SharedReads
@@ -109,13 +109,17 @@ class _FirstLoad:
                 table = delivery.flow_in(self._binding).table
                 if isinstance(result, TableFault):
                     await self._pause(delivery.sink, table, result)
-                elif not isinstance(result, Written):
+                elif not isinstance(result, Delivered):
                     self._error = self._error or result
                 elif self._is_wanted(delivery):
                     self._note_cut(delivery, outcome.cut)
-                    self._journals[delivery.sink].split_done(table, delivery.split, result)
+                    self._journals[delivery.sink].split_done(table, delivery.split, result.written)
+                    # Sinks that share a read count it once.
+                    is_first = delivery is piece.deliveries[0]
+                    traffic = result.traffic if is_first else result.traffic.but(rows_read=0, bytes_read=0)
+                    reporter.count(delivery.sink, table.id, traffic)
                     self._left[delivery.sink, table.id] -= 1
-                    reporter.say(EventType.OUTPUT, result.output)
+                    reporter.say(EventType.OUTPUT, result.written.output)
                     reporter.progress()
                     touched[delivery.sink, table.id] = table
         # Taken out at once, so that no other bundle finishes the same table.

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from seaway.bus.publisher import Publisher
 from seaway.bus.topics import Topic
 from seaway.model.base import Problem
+from seaway.model.evolution import SchemaChange
 from seaway.model.messages import PipelineReport, Result, TablesFound
 from seaway.model.plans import Action, PipelinePlan, TablePlan
 from seaway.model.progress import Phase
-from seaway.model.public import ErrandStatus, Event, EventType, LaneKind, TableStatus
+from seaway.model.public import NO_TRAFFIC, ErrandStatus, Event, EventType, LaneKind, Letter, TableStatus, Traffic
 from seaway.planner.binding import Binding, Target
 from seaway_worker.journal import Journal
 from seaway_worker.standing import Step
@@ -36,6 +37,8 @@ class Reporter:
         self._replaced: Counter[str] = Counter()
         self._unbound: list[TableStatus] = []
         self.set_aside: Counter[str] = Counter()  # By table id.
+        self.letters: dict[str, tuple[Letter, ...]] = {}  # Likewise.
+        self._traffic: dict[tuple[int, str], Traffic] = {}  # By sink and table id.
         self.failures = 0  # Since the last progress.
 
     def watch(self, binding: Binding, journals: Sequence[Journal]) -> None:
@@ -62,7 +65,7 @@ class Reporter:
         answer = TablesFound(pipeline=self.plan.id, revision=self.plan.revision, tables=tables, problem=problem)
         self._publisher.send(Topic.COORDINATOR_INBOX, self.plan.job_name, answer)
 
-    def say(self, kind: EventType, lines: Sequence[str]) -> None:
+    def say(self, kind: EventType, lines: Sequence[str], changed_table: str = "") -> None:
         """Adds to the job's history."""
         if not lines:
             return
@@ -71,8 +74,17 @@ class Reporter:
         while text:
             end = len(text) if len(text) <= _EVENT_CHARACTERS else text.rfind("\n", 1, _EVENT_CHARACTERS)
             end = _EVENT_CHARACTERS if end < 0 else end
-            self._publisher.send(Topic.EVENTS, plan.job_name, event.but(message=text[:end]))
+            self._publisher.send(
+                Topic.EVENTS, plan.job_name, event.but(message=text[:end], changed_table=changed_table)
+            )
             text = text[end:].removeprefix("\n")
+
+    def schema_changed(self, target: Target, change: SchemaChange) -> None:
+        name = target.flows[0].origin.full_name
+        self.say(EventType.NOTE, [f"{name} changed: {change.cause}."], name)
+
+    def count(self, sink: int, table_id: str, traffic: Traffic) -> None:
+        self._traffic[sink, table_id] = self._traffic.get((sink, table_id), NO_TRAFFIC) + traffic
 
     def idle(self) -> None:
         """All that there is has been delivered, so every flush is done."""
@@ -85,6 +97,8 @@ class Reporter:
 
     def step(self, step: Step) -> None:
         self._changes.update(step.changes)
+        for table_id, traffic in step.traffic.items():
+            self.count(0, table_id, traffic)
         self._replaced += Counter(step.replaced)
         self.say(EventType.OUTPUT, step.output)
         self._report = self._report.but(lag_ms=step.lag_ms)
@@ -139,6 +153,8 @@ class Reporter:
                 problem=state.problem,
                 set_aside=self.set_aside[target.table.id],
                 replaced=state.replaced + self._replaced[target.table.id],
+                traffic=self._traffic.get((sink - 1, target.table.id), NO_TRAFFIC),
+                letters=self.letters.get(target.table.id, ()),
             )
             for sink, (targets, journal) in enumerate(self._watched, 1)
             for target in targets.values()

@@ -73,7 +73,9 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
         return {"waves_total": worker.copy_waves.started + worker.catch_up_waves.started, **worker.counts}
 
     sharing = worker.lanes.gauges, spark.permits.gauges, spark.slots.gauges, worker.catalog.gauges, work_done
-    report_metrics(settings, "worker", *sharing, plugin_gauges, jdbc.jvm_gauges(spark.session))
+    report_metrics(
+        settings, "worker", *sharing, worker.checkpoints.gauges, plugin_gauges, jdbc.jvm_gauges(spark.session)
+    )
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lanes.keep_running(), _warm_up(spark))
 

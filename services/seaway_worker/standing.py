@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from seaway.changes.batch import ChangeBatch
 from seaway.model.frames import Barrier, Frame
 from seaway.model.plans import PipelinePlan
 from seaway.model.progress import Cursor, Phase, StagedFile, TableState
+from seaway.model.public import NO_TRAFFIC, Traffic
 
 FOLLOWING = (Phase.CATCHING_UP, Phase.LIVE)
 _FRAME_OVERHEAD_BYTES = 2048
@@ -55,6 +57,17 @@ class Step:
     files: list[StagedFile] = field(default_factory=list)
     output: list[str] = field(default_factory=list)
     replaced: dict[str, int] = field(default_factory=dict)
+    traffic: dict[str, Traffic] = field(default_factory=dict)  # By target id.
+
+    def count_read(self, table_id: str, changes: ChangeBatch) -> None:
+        self._count(table_id, Traffic(rows_read=len(changes), bytes_read=changes.size_bytes))
+
+    def count_written(self, table_id: str, changes: ChangeBatch) -> None:
+        self.changes[table_id] += len(changes)
+        self._count(table_id, Traffic(rows_written=len(changes), bytes_written=changes.size_bytes))
+
+    def _count(self, table_id: str, traffic: Traffic) -> None:
+        self.traffic[table_id] = self.traffic.get(table_id, NO_TRAFFIC) + traffic
 
     def pass_barrier(self, barrier: Barrier, pipeline: str) -> None:
         self.at_barrier, self.catalog = True, barrier.catalog

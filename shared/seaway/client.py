@@ -10,7 +10,8 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any
 
 from seaway.bus import codec
-from seaway.bus.metrics import REPEAT_INTERVAL_S
+from seaway.bus.member import TAGS_PREFIX
+from seaway.bus.metrics import is_fresh
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
@@ -19,6 +20,7 @@ from seaway.jobs.amending import sealed
 from seaway.jobs.definition import load_json
 from seaway.jobs.sealing import seal_job
 from seaway.members import ClusterMember, cluster_members
+from seaway.model.members import Retagging
 from seaway.model.public import (
     Amendment,
     Command,
@@ -121,11 +123,17 @@ class Client:
         with self._reader(Topic.METRICS) as reader:
             latest = {entry.key: entry.value for entry in reader.existing(self._timeout_s)}
         samples = [codec.decode(value, Sample) for _, value in sorted(latest.items()) if value]
-        return [sample for sample in samples if time.time() - sample.time_ms / 1000 < 2 * REPEAT_INTERVAL_S]
+        return [sample for sample in samples if is_fresh(sample, time.time())]
 
     def members(self) -> list[ClusterMember]:
-        """The instances of all five services, and what each owns."""
+        """The instances of the services that own work, and what each owns."""
         return cluster_members(self._settings, self._timeout_s)
+
+    def retag(self, worker: str, tags: Mapping[str, str]) -> None:
+        """Replaces the tags of a worker, named by its instance, until it restarts. Its pipelines stay with it."""
+        for message in (Retagging(tags=dict(tags)), None):
+            self._publisher.send(Topic.ASSIGNMENTS, TAGS_PREFIX + worker, message)
+        self._publisher.flush(self._timeout_s)
 
     def status(self, job: str) -> JobStatus:
         return self.statuses([job])[0]
@@ -143,11 +151,11 @@ class Client:
     def events(self, name: str, follow: bool = False) -> Generator[Event, None, None]:
         """The history under a job's name, which outlives the job until it expires."""
         with self._reader(Topic.EVENTS, key=name) as reader:
-            past = [_event(entry) for entry in reader.existing(self._timeout_s) if entry.key == name]
+            past = [read_event(entry.value) for entry in reader.existing(self._timeout_s) if entry.key == name]
             yield from past[max((n for n, e in enumerate(past, 1) if e.type is EventType.EXPIRED), default=0) :]
             while follow:
                 if (entry := reader.poll(_POLL_S)) and entry.key == name:
-                    yield _event(entry)
+                    yield read_event(entry.value)
 
     def news(self, name: str) -> "News":
         return News(self._reader(Topic.EVENTS, from_now=True, key=name), name, self._timeout_s)
@@ -261,7 +269,7 @@ class Client:
                 if time.monotonic() >= deadline:
                     raise _unanswered(commands[0].type, len(replies) + len(awaited), len(commands))
                 entry = events.poll(_POLL_S)
-                if entry and (reply := _event(entry)).command_id and reply.command_id in awaited:
+                if entry and (reply := read_event(entry.value)).command_id and reply.command_id in awaited:
                     awaited.remove(reply.command_id)
                     replies[reply.command_id], deadline = reply, time.monotonic() + self._timeout_s
         return [replies[command.id] for command in commands]
@@ -280,10 +288,12 @@ class News:
         self._reader, self._name, self._timeout_s = reader, name, timeout_s
 
     def at_hand(self) -> list[Event]:
-        return [_event(entry) for entry in iter(lambda: self._reader.poll(0), None) if entry.key == self._name]
+        return [
+            read_event(entry.value) for entry in iter(lambda: self._reader.poll(0), None) if entry.key == self._name
+        ]
 
     def all_so_far(self) -> list[Event]:
-        return [_event(entry) for entry in self._reader.arrived(self._timeout_s) if entry.key == self._name]
+        return [read_event(entry.value) for entry in self._reader.arrived(self._timeout_s) if entry.key == self._name]
 
     def close(self) -> None:
         self._reader.close()
@@ -332,7 +342,7 @@ def _next_under(reader: TopicReader, key: str) -> Entry | None:
     return None
 
 
-def _event(entry: Entry) -> Event:
+def read_event(value: bytes | None) -> Event:
     """The reply to a JSON command is JSON."""
-    value = entry.value or b""
+    value = value or b""
     return codec.decode(value, Event) if value.startswith(codec.MARKER) else Event.model_validate_json(value)

@@ -12,6 +12,9 @@ _SAME = {
     "checkpoint.interval": "checkpoint_interval_ms",
     "checkpoint.timeout": "checkpoint_timeout_ms",
     "checkpoint.storage.max-retained": "checkpoint_max_retained",
+    "http.port": "http_port",
+    "http.context-path": "http_context_path",
+    "event-report-http.url": "webhook_url",
 }
 _STORAGE = "checkpoint.storage.plugin-config."
 _S3_OPTIONS = {
@@ -55,6 +58,11 @@ def as_settings(flat: dict[str, str], has_brokers: bool, file: str) -> dict[str,
             f"{did_you_mean(unknown[0], known)}Correct it, or take it out.",
         )
     values: dict[str, object] = {setting: keys[name] for name, setting in _SAME.items() if name in keys}
+    if keys.get("http.enable-dynamic-port", "").lower() == "true" and values.get("http_port") == "8080":
+        del values["http_port"]
+    headers = {name.partition("event-report-http.headers.")[2]: value for name, value in flat.items()}
+    if headers := {name: value for name, value in headers.items() if name}:
+        values["webhook_headers"] = headers
     if keys.get("slot-service.dynamic-slot", "true").lower() == "false":
         values["slots"] = keys.get("slot-service.slot-num", 2)
     if has_brokers and (backups := keys.get("backup-count")):  # The local broker is alone.

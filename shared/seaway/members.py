@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
@@ -27,6 +27,8 @@ class ClusterMember:
     instance: str
     host: str
     owns: tuple[str, ...]  # Partitions as `topic/number`, sources as their ids, pipelines as `job/pipeline`.
+    slots: int | None = None
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 def cluster_members(settings: Settings, timeout_s: float) -> list[ClusterMember]:
@@ -48,7 +50,8 @@ def _scheduled(settings: Settings, timeout_s: float) -> Iterator[ClusterMember]:
         if value and key.startswith("member/"):
             beat = codec.decode(value, Member).heartbeat
             host = beat.process.rsplit("-", 2)[0]
-            yield ClusterMember(beat.role.value, beat.instance, host, tuple(sorted(owned[beat.process])))
+            owns = tuple(sorted(owned[beat.process]))
+            yield ClusterMember(beat.role.value, beat.instance, host, owns, beat.slots, beat.tags)
 
 
 def _is_unit(key: str) -> bool:

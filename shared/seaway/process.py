@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from seaway.errors import BadInput, Transient
+from seaway.log_lines import start_logging
 from seaway.settings import Settings
 
 HAND_OVER_TIMEOUT_S = 10
 
 _log = logging.getLogger("seaway")
 _hand_over: Callable[[], None] | None = None
+_ready = threading.Event()
 
 T = TypeVar("T")
 
@@ -26,9 +28,11 @@ def run_service(name: str, settings: Settings) -> None:
     if name not in services.names:
         raise BadInput(f"There is no service named {name!r}.", f"Choose one of: {', '.join(sorted(services.names))}.")
     settings.bootstrap_servers()
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    for ours in ("seaway", f"seaway_{name}"):
-        logging.getLogger(ours).setLevel(logging.INFO)
+    start_logging(name, settings)
+    if settings.health_port:
+        from seaway.health import serve_probes
+
+        serve_probes(settings.http_host, settings.health_port, _ready.is_set)
     _on_stop_signals(lambda: _begin_to_stop(name, settings))
     try:
         services[name].load()(settings)
@@ -50,6 +54,7 @@ def _on_stop_signals(act: Callable[[], None]) -> None:
 
 
 def _begin_to_stop(name: str, settings: Settings) -> None:
+    _ready.clear()
     _on_stop_signals(lambda: os._exit(0))  # A second signal does not wait.
     threading.Thread(target=_stop, args=(name, settings), name="stop").start()
 
@@ -76,6 +81,7 @@ def _give_up() -> None:
 
 def announce_ready() -> None:
     _log.info("Ready.")
+    _ready.set()
     if path := os.environ.get("SEAWAY_READY_FILE"):
         Path(path).touch()
 

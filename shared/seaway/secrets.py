@@ -60,6 +60,20 @@ def resolve_within(text: str, settings: Settings) -> str:
     return _REFERENCE.sub(lambda match: _resolve_part(match, settings), text)
 
 
+def references_in(text: str) -> list[tuple[str, str]]:
+    """The kind and the name of each reference to a variable or a file."""
+    return [(kind, name) for kind, name in _REFERENCE.findall(text) if kind != "sealed1"]
+
+
+def unsealed(text: str, settings: Settings) -> str:
+    """With its sealed parts opened, and its other references as they are."""
+
+    def opened(match: re.Match[str]) -> str:
+        return unsealed(resolve(match[0], settings), settings) if match[1] == "sealed1" else match[0]
+
+    return _REFERENCE.sub(opened, text)
+
+
 def _resolve_part(match: re.Match[str], settings: Settings) -> str:
     text = resolve(match[0], settings)
     return resolve_within(text, settings) if match[1] == "sealed1" else text

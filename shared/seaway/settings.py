@@ -5,14 +5,15 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ByteSize, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from seaway.delegation import delegated
 from seaway.errors import BadInput
 
 _PREFIX = "SEAWAY_"
 _SMALLEST_CACHE_BYTES = 16 << 20
-_MAPS = ("spark", "tags", "kafka_security", "checkpoint_storage_options")
+_MAPS = ("spark", "tags", "kafka_security", "checkpoint_storage_options", "webhook_headers")
+_SECRET_TEXTS = ("checkpoint_storage", "http_admin_token", "http_read_token", "webhook_url")
 
 
 def _user_folder(variable: str, fallback: str) -> Path:
@@ -62,12 +63,26 @@ class Settings(BaseModel):
     catalog_prewarm: tuple[str, ...] = Field((), repr=False, description="Databases that the catalog reads at start.")
     classloader_cache_mode: bool = Field(True, description="Whether plug-ins and jars stay loaded between jobs.")
     classloader_idle_s: float = Field(60, ge=0, le=86_400, description="For how long they do.")
+    http_host: str = Field("127.0.0.1", min_length=1, description="Where the gateway and the health checks listen.")
+    http_port: int | None = Field(None, ge=1, le=65_535, description="The gateway's. Unset: 8080, or a free one.")
+    http_context_path: str = Field("", pattern=r"^(/[\w.~-]+)*/?$", description="Comes before every route.")
+    http_hosts: tuple[str, ...] = Field((), description="Names by which browsers reach the gateway.")
+    http_admin_token: str | None = Field(None, repr=False, description="Allows every request.")
+    http_read_token: str | None = Field(None, repr=False, description="Allows those that only look.")
+    http_certificate: Path | None = Field(None, description="A PEM file. With it, the gateway speaks TLS.")
+    http_key: Path | None = Field(None, description="Its private key, unless the certificate's file has it.")
+    webhook_url: str | None = Field(None, repr=False, description="Where the gateway posts events.")
+    webhook_headers: dict[str, str] = Field(default_factory=dict, repr=False, description="Sent with them.")
+    health_port: int | None = Field(None, ge=1, le=65_535, description="For a service's /health and /ready.")
+    log_format: Literal["text", "json"] = Field("text", description="Of a service's log.")
+    allowed_paths: tuple[str, ...] | None = Field(None, description="Folders that jobs may use. Unset means any.")
+    allowed_secrets: tuple[str, ...] | None = Field(None, description="As env:DB_* or file:/run/secrets. Likewise.")
     maven_mirror: str = Field("https://repo.maven.apache.org/maven2", description="Where jars come from.")
     conda_mirror: str = Field(
         "https://conda.anaconda.org/conda-forge", description="Where a JDK and the demo's PostgreSQL come from."
     )
 
-    @field_validator("home", "downloads", "checkpoint_path")
+    @field_validator("home", "downloads", "checkpoint_path", "http_certificate", "http_key")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         try:
@@ -89,12 +104,20 @@ class Settings(BaseModel):
             raise ValueError("it takes a size from 16MiB, such as 20GiB, or 0 for no cap")
         return size
 
-    @field_validator("catalog_prewarm", mode="before")
+    @field_validator("catalog_prewarm", "http_hosts", "allowed_paths", "allowed_secrets", mode="before")
     @classmethod
-    def _as_list(cls, urls: Any) -> Any:
-        if isinstance(urls, str):
-            return json.loads(urls) if urls.startswith("[") else urls.split()
-        return urls or ()
+    def _as_list(cls, items: Any) -> Any:
+        if isinstance(items, str):
+            return json.loads(items) if items.startswith("[") else items.split()
+        return items or ()
+
+    @field_validator("allowed_paths", "allowed_secrets")
+    @classmethod
+    def _names_places(cls, items: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        starts = ("/",) if info.field_name == "allowed_paths" else ("env:", "file:/")
+        if not all(item.startswith(starts) for item in items):
+            raise ValueError(f"each entry must start with {' or '.join(starts)}")
+        return items
 
     @field_validator("job_schedule_strategy", mode="before")
     @classmethod
@@ -133,8 +156,8 @@ class Settings(BaseModel):
     def __getstate__(self) -> dict[Any, Any]:
         """Settings travel with every Spark task, so without those that may hold secrets. Tasks ask their worker."""
         state = super().__getstate__()
-        maps: dict[str, Any] = {name: {} for name in ("checkpoint_storage_options", "kafka_security", "spark")}
-        return state | {"__dict__": state["__dict__"] | maps | {"checkpoint_storage": None, "catalog_prewarm": ()}}
+        maps: dict[str, Any] = {name: {} for name in _MAPS if name != "tags"}
+        return state | {"__dict__": state["__dict__"] | maps | dict.fromkeys(_SECRET_TEXTS) | {"catalog_prewarm": ()}}
 
     def environment(self) -> dict[str, str]:
         """Variables that make a child process load these same settings, wherever it runs."""
@@ -145,6 +168,11 @@ class Settings(BaseModel):
     def local_broker_file(self) -> Path:
         """Holds `host:port` of the local broker, which stays the same across its restarts."""
         return self.home / "broker.address"
+
+    @property
+    def local_gateway_file(self) -> Path:
+        """Holds the URL of the gateway that was last started in this home."""
+        return self.home / "gateway.url"
 
     @delegated
     def bootstrap_servers(self) -> str:

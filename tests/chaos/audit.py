@@ -8,9 +8,9 @@ import psycopg2
 
 from seaway.demo.bank import OPENING_BALANCE
 from seaway.jobs.from_urls import sync_job
+from seaway.members import SERVICES
 from seaway.model.progress import Phase
 from seaway.model.public import JobState
-from seaway.runtime.cluster import SERVICES
 from tests.chaos.lake_replica import LakeReplica
 from tests.chaos.stage import INSTANCES
 from tests.chaos.workload import ACCOUNTS, COPIED_TABLES, STEADY_TABLES, STREAMED_TABLES

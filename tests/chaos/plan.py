@@ -3,7 +3,7 @@
 import random
 from typing import NamedTuple
 
-from seaway.runtime.cluster import SERVICES
+from seaway.members import SERVICES
 from tests.chaos.stage import SIDES
 
 _NETWORKS = ("kafka", *SIDES)

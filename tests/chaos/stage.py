@@ -10,7 +10,8 @@ import pytest
 
 from seaway.client import Client
 from seaway.demo.postgres import ThrowawayPostgres
-from seaway.runtime.cluster import SERVICES, LocalCluster
+from seaway.members import SERVICES
+from seaway.runtime.cluster import LocalCluster
 from seaway.settings import Settings
 from tests.support.brokers import ThrowawayKafka
 from tests.support.database import QUICK, Database

@@ -13,13 +13,13 @@ from seaway.bus import codec
 from seaway.bus.publisher import Publisher
 from seaway.bus.reader import Entry, TopicReader
 from seaway.bus.topics import Topic
-from seaway.model.members import Farewell
+from seaway.model.members import Farewell, Retagging
 from seaway.model.messages import Assignment, ConnectionShare, Heartbeat, Role
 from seaway.process import announce_ready, hand_over_with, patiently, start_vital_thread
 from seaway.settings import Settings
 
 HEARTBEAT_INTERVAL_S = 2.0
-SHARE_KEY = "share"
+SHARE_KEY, TAGS_PREFIX = "share", "tags/"
 UNIT_PREFIXES = {Role.WORKER: "pipeline/", Role.CAPTURE: "capture/"}
 
 # Called with a unit's id, its assignment (None once it is not ours) and the epoch.
@@ -34,6 +34,7 @@ class Seat:
         self._process = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:12]}"
         self._instance = settings.instance or self._process
         self._owned: set[str] = set()
+        self._tags = settings.tags
         self._is_leaving = False
         self._probe_numbers = itertools.count()
         self._probes: set[str] = set()  # Sent, and not read back yet.
@@ -49,6 +50,8 @@ class Seat:
             if entry := reader.poll(HEARTBEAT_INTERVAL_S):
                 if entry.key == SHARE_KEY and entry.value and on_share:
                     on_share(codec.decode(entry.value, ConnectionShare).connections)
+                if entry.key == TAGS_PREFIX + self._instance and entry.value:
+                    self._tags = codec.decode(entry.value, Retagging).tags
                 with self._news:
                     self._deliver(entry, on_assignment)
                     self._news.notify_all()
@@ -79,13 +82,12 @@ class Seat:
             process=self._process,
             started_ms=time.time_ns() // 1_000_000,
             slots=self._settings.slots,
-            tags=self._settings.tags,
         )
         while True:
             with self._news:
                 if self._is_leaving:
                     return
-                self._publisher.send(Topic.SCHEDULER_INBOX, self._instance, heartbeat)
+                self._publisher.send(Topic.SCHEDULER_INBOX, self._instance, heartbeat.but(tags=self._tags))
             time.sleep(HEARTBEAT_INTERVAL_S)
 
     def _leave(self) -> None:

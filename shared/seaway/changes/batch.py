@@ -33,6 +33,10 @@ class ChangeBatch:
     def __len__(self) -> int:
         return len(self.ops)
 
+    @property
+    def size_bytes(self) -> int:
+        return sum(values.nbytes for image in (self.before, self.after) for values in image.values())
+
     def rows(self, rows: Indices) -> Self:
         return replace(
             self,

@@ -6,7 +6,7 @@ import shlex
 import sys
 from typing import Any
 
-from seaway.cli.connecting import any_cluster, has_stored_jobs, is_up
+from seaway.cli.connecting import any_cluster, console_url, has_stored_jobs, is_up
 from seaway.cli.display import ProgressDisplay
 from seaway.cli.operating import await_start, await_state
 from seaway.cli.outcome import raise_unless_complete
@@ -34,8 +34,10 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool, ve
                 LocalCluster(settings).detach()
             say_started(reply)
             return
+        if not settings.kafka and definition.env.mode == "STREAMING":
+            print(f"Console: {console_url(settings)}", file=sys.stderr)
         try:
-            status = _stay_with(client, reply, news, settings)
+            status = stay_with(client, reply, news, settings)
         except KeyboardInterrupt:
             _leave(settings, name, streaming=definition.env.mode == "STREAMING")
             if definition.env.mode == "STREAMING":
@@ -60,13 +62,14 @@ def say_started(reply: Event) -> None:
     print(f"Started {reply.name} ({reply.job_id}). See `seaway status {shlex.quote(reply.name)}`.")
 
 
-def _stay_with(client: Client, reply: Event, news: News, settings: Settings) -> JobStatus:
+def stay_with(client: Client, reply: Event, news: News, settings: Settings, until_paused: bool = False) -> JobStatus:
     display, started = ProgressDisplay(), False
     try:
         with display, contextlib.closing(client.watch(reply)) as statuses:
             for status in statuses:
                 started = started or status.state in (JobState.RUNNING, JobState.FINISHED)
-                ended = status.state not in _MOVING and not (status.streaming and status.state is JobState.PAUSED)
+                may_resume = status.streaming and status.state is JobState.PAUSED and not until_paused
+                ended = status.state not in _MOVING and not may_resume
                 display.relay(news.all_so_far() if ended else news.at_hand())
                 display.show(status)
                 if ended:

@@ -22,6 +22,14 @@ def has_stored_jobs(settings: Settings) -> bool:
     return settings.local_broker_file.exists()
 
 
+def console_url(settings: Settings) -> str:
+    """Of the local cluster."""
+    try:
+        return settings.local_gateway_file.read_text()
+    except FileNotFoundError:
+        return "none until the cluster is started again"
+
+
 def running_cluster(settings: Settings) -> Client:
     if not is_up(settings):
         raise BadInput(

@@ -38,7 +38,7 @@ def show_history(settings: Settings, job: str, follow: bool) -> None:
     if next(client.events(name), None) is None:
         client.status(name)  # Raises for a job that never was; an old one's history may just have expired.
     for event in client.events(name, follow):
-        if not event.message.endswith(": flush."):
+        if not event.is_routine:
             fix = f" Fix: {event.fix}" if event.fix else ""
             for line in f"{event.message}{fix}".split("\n"):
                 print(plain(f"{_moment(event.time_ms)}  {event.type:<8}  {line}"), flush=True)

@@ -4,6 +4,7 @@ import atexit
 import gc
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -46,13 +47,17 @@ Force = Annotated[bool, typer.Option("--force", help="Do not wait for the source
 
 
 def main() -> None:
+    run_command(lambda: app(prog_name="seaway"))
+
+
+def run_command(command: Callable[[], object]) -> None:
     gc.set_threshold(50_000)  # Imports make many objects and little garbage.
     atexit.register(gc.freeze)  # Spares the collections at exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A shell starts background commands with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        app(prog_name="seaway")
+        command()
     except SeawayError as error:
         print(f"Error: {error.cause}" + (f"\nFix: {error.fix}" if error.fix else ""), file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
@@ -187,6 +192,7 @@ def explain(file: JobFile, variables: Variables = None, connect: Connect = False
 @app.command()
 def up() -> None:
     """Start the local cluster, which then restarts whatever dies."""
+    from seaway.cli.connecting import console_url
     from seaway.runtime.cluster import LocalCluster
 
     settings = Settings.load()
@@ -194,6 +200,7 @@ def up() -> None:
         raise BadInput("SEAWAY_KAFKA names other brokers.", "Unset it, or run each `seaway service NAME` against them.")
     LocalCluster(settings).start()
     print(f"Seaway is up. Kafka: {settings.bootstrap_servers()}. Data and logs: {settings.home}")
+    print(f"Console: {console_url(settings)}")
 
 
 @app.command()
@@ -205,7 +212,9 @@ def down() -> None:
 
 
 @app.command()
-def service(name: Annotated[str, typer.Argument(help="coordinator, catalog, checkpoint, capture or worker")]) -> None:
+def service(
+    name: Annotated[str, typer.Argument(help="coordinator, catalog, checkpoint, capture, worker or gateway")],
+) -> None:
     """Run one service in the foreground."""
     from seaway.process import run_service
 
@@ -261,6 +270,14 @@ def metrics(as_json: AsJson = False) -> None:
     from seaway.cli import inspecting
 
     inspecting.show_metrics(Settings.load(), as_json)
+
+
+@app.command()
+def top(once: Annotated[bool, typer.Option("--once", help="Print one screen and return.")] = False) -> None:
+    """Watch throughput, lag and what needs attention."""
+    from seaway.cli import top
+
+    top.show(Settings.load(), once)
 
 
 @catalog.command()

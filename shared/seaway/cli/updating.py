@@ -10,10 +10,8 @@ from seaway.cli.connecting import running_cluster
 from seaway.cli.operating import await_start, await_state
 from seaway.client import Client
 from seaway.errors import BadInput, Transient
-from seaway.jobs.definition import read_job
-from seaway.jobs.preflight import check_rules, plan_job
+from seaway.jobs.preflight import check_update
 from seaway.model.public import Amendment, Event, JobState, JobStatus
-from seaway.planner.binding import Binding
 from seaway.settings import Settings
 
 _NEWCOMERS_TIMEOUT_S = 10
@@ -33,14 +31,11 @@ def update(settings: Settings, name: str, file: Path | None, variables: Mapping[
 
 
 def replace_job(settings: Settings, name: str, job: dict[str, Any]) -> None:
-    """A misspelt table or column is refused here, before the running job hears of it."""
     if not name:
         raise BadInput("--update needs the job's name.", "Add --name.")
     client = running_cluster(settings)
     name = client.status(name).name
-    for pipeline in plan_job(read_job(job), name, settings, connect=True):
-        if isinstance(pipeline, Binding):
-            check_rules(pipeline)
+    check_update(job, name, settings)
     _tell(client, client.update(name, job))
 
 

@@ -264,6 +264,12 @@ class LogWithHorizon(Log, Protocol):
 
 
 @runtime_checkable
+class LogWithBacklog(Log, Protocol):
+    def unread_bytes(self) -> int | None:
+        """Of the server's log, after the place that has been read. None if that cannot be told now."""
+
+
+@runtime_checkable
 class LogSource(Source, Protocol):
     copies_first: bool  # Otherwise the job's first tables get only changes.
     starts_earlier: bool  # Its log is created before the present, so the pipeline has a capture of its own.

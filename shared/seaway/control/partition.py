@@ -187,3 +187,9 @@ class Partition:
 
     def _post(self, key: str, result: Any) -> None:
         self._loop.call_soon_threadsafe(self.inputs.put_nowait, Input(key, result))
+
+
+def state_gauges() -> dict[str, float]:
+    """Of the partitions that this process owns."""
+    stores = [partition._store for partition in Partition._open.copy() if partition._store]
+    return {"state_records": sum(s.records for s in stores), "state_bytes": sum(s.size_bytes for s in stores)}

@@ -12,7 +12,8 @@ from lark import Token
 from seaway.errors import BadInput
 from seaway.jobfiles.grammar import position_of, syntax_tree
 from seaway.jobfiles.nodes import Block, Field, Items, Joined, Node, Position, Reference, Scalar, string
-from seaway.jobfiles.text import TYPOGRAPHIC_QUOTES, read_text, require_decoded, typographic_quote
+from seaway.jobfiles.text import TYPOGRAPHIC_QUOTES, decoded, read_text, require_decoded, typographic_quote
+from seaway.jobs import caller
 from seaway.jobs.coercion import exact_number
 from seaway.jobs.definition import MAX_JOB_BYTES, MAX_NESTING
 
@@ -27,13 +28,16 @@ _PATH_PIECE = re.compile(rf'{_QUOTED}|->|(?>(?:(?!->)[^"])+)')
 class Reader:
     """Of one job, whose files share the limits."""
 
-    def __init__(self) -> None:
+    def __init__(self, contents: bytes | None = None) -> None:
+        """`contents` stand in for those of the first file."""
+        self._contents = contents
         self.warnings: list[str] = []
         self._bytes_left, self._includes = MAX_JOB_BYTES, 0
         self._open: list[Path] = []
 
     def text(self, path: Path) -> str:
-        text = read_text(path, self._bytes_left)
+        contents, self._contents = self._contents, None
+        text = read_text(path, self._bytes_left) if contents is None else decoded(contents, path)
         self._bytes_left -= len(text.encode(errors="replace"))
         return text
 
@@ -57,6 +61,8 @@ class Reader:
 
     def include(self, statement: str, position: Position, scope: Block, depth: int) -> list[Field]:
         form, quote, rest = statement.partition('"')
+        if caller.is_remote():
+            raise position.error("A job that is sent over HTTP cannot include files.", "Paste their contents in.")
         if "url(" in form or "classpath(" in form or "://" in rest:
             raise position.error("Only files can be included.", "Save it beside the job, and give its path.")
         self._includes += 1

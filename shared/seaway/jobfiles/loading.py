@@ -31,9 +31,12 @@ class JobFile:
         return next(filter(None, around), Position(str(self.path)))
 
 
-def load_job_file(path: Path | str, variables: Mapping[str, str] | None = None) -> JobFile:
+def load_job_file(
+    path: Path | str, variables: Mapping[str, str] | None = None, contents: bytes | None = None, decodes: bool = True
+) -> JobFile:
+    """With `contents`, the path only names the file and tells its syntax."""
     path, variables = Path(path), variables or {}
-    reader, start = Reader(), Position(str(path))
+    reader, start = Reader(contents), Position(str(path))
     root = _read(path, reader)
     if not root.fields:
         raise BadInput(f"{path}: The job file is empty.", "Give it a source and a sink.")
@@ -45,7 +48,8 @@ def load_job_file(path: Path | str, variables: Mapping[str, str] | None = None) 
     file = JobFile(path, job, resolver.positions)
     strings = StringPass(variables, file.where)
     job = strings.filled(job)
-    decode_shaded(job, lambda path: file.where(path).error)
+    if decodes:
+        decode_shaded(job, lambda path: file.where(path).error)
     _require_sendable(job, start)
     return replace(file, job=job, warnings=(*reader.warnings, *strings.warnings))
 

@@ -3,13 +3,13 @@
 A node is worked out only as far as its outermost shape, so that a block can refer to its own keys.
 """
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 from seaway.errors import BadInput, did_you_mean
 from seaway.jobfiles.nodes import Block, Field, Items, Joined, KeyPath, Node, Position, Reference, Scalar, string
 from seaway.jobfiles.variables import CREDENTIAL, variable_node
+from seaway.jobs import caller
 from seaway.jobs.definition import MAX_JOB_BYTES, MAX_NESTING
 from seaway.jobs.placeholders import PLACEHOLDERS
 
@@ -128,8 +128,8 @@ class Resolver:
                 self.referred_to.update(reference.path[:1] if scope is self._root else ())
                 return found
         name = "->".join(reference.path)
-        if name in os.environ:
-            return string(os.environ[name])
+        if name in caller.variables():
+            return string(caller.variables()[name])
         if name in self._variables:
             return variable_node(self._variables[name])
         if name in PLACEHOLDERS:

@@ -27,6 +27,10 @@ def read_text(path: Path, limit_bytes: int = MAX_JOB_BYTES) -> str:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "its name is not valid"
         raise BadInput(f"{path}: The job file cannot be read: {reason}.", "Give the path of a job file.") from None
+    return decoded(data, path, limit_bytes)
+
+
+def decoded(data: bytes, path: Path, limit_bytes: int = MAX_JOB_BYTES) -> str:
     if len(data) > limit_bytes:
         raise BadInput(
             f"{path}: The job, with what it includes, is larger than {MAX_JOB_BYTES >> 10} KiB.",

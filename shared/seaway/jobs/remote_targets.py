@@ -1,12 +1,12 @@
 """The targets of `seaway sync` that are topics, Iceberg catalogs, or folders on S3 and HDFS."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from seaway.errors import BadInput
+from seaway.jobs import caller
 
 _URL = re.compile(r"(?i)(kafka|s3a?|hdfs)://([^/?]*)([^?]*)(?:\?(.*))?|iceberg:([^?]*)(?:\?(.*))?", re.DOTALL)
 _FOLDERS = {"file_format_type": "parquet", "replace_own_files": True, "create_empty_file_when_no_data": True}
@@ -76,4 +76,4 @@ def _iceberg(place: str, given: dict[str, str]) -> RemoteTarget:
 
 
 def _aws() -> dict[str, str]:
-    return {key: value for name, key in _AWS_VARIABLES.items() if (value := os.environ.get(name))}
+    return {key: value for name, key in _AWS_VARIABLES.items() if (value := caller.variables().get(name))}

@@ -42,6 +42,15 @@ class Farewell(Message):
     process: str
 
 
+# assignments, keyed by instance
+
+
+class Retagging(Message):
+    """Replaces a worker's tags until it restarts."""
+
+    tags: dict[str, str]
+
+
 # coordinator.inbox, keyed by job name
 
 

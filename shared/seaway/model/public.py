@@ -92,6 +92,44 @@ class Event(Message):
     message: str = ""
     fix: str = ""
     version: int = Field(0, description="A status with this version or a higher one shows the event's effect.")
+    changed_table: str = Field("", description="Set on a note that tells of a change of this source table's schema.")
+
+    @property
+    def is_routine(self) -> bool:
+        """Every `wait` sends a flush."""
+        return self.type is EventType.ACCEPTED and self.message.endswith(": flush.")
+
+
+class Traffic(Record):
+    """Counts from the job's start, also across re-syncs. What a worker did just before it crashed may be missing."""
+
+    rows_read: int = 0
+    bytes_read: int = 0
+    rows_written: int = 0
+    bytes_written: int = 0
+
+    def __add__(self, other: "Traffic") -> "Traffic":
+        return Traffic(
+            rows_read=self.rows_read + other.rows_read,
+            bytes_read=self.bytes_read + other.bytes_read,
+            rows_written=self.rows_written + other.rows_written,
+            bytes_written=self.bytes_written + other.bytes_written,
+        )
+
+    def since(self, earlier: "Traffic") -> "Traffic":
+        """Never negative, though a table that leaves a job takes its counts along."""
+        return Traffic(**{name: max(count - getattr(earlier, name), 0) for name, count in self})
+
+
+NO_TRAFFIC = Traffic()
+
+
+class Letter(Record):
+    """A row in the dead-letter table, without its values."""
+
+    operation: str
+    key: str
+    reason: str
 
 
 class TableStatus(Record):
@@ -103,6 +141,8 @@ class TableStatus(Record):
     problem: Problem | None = None
     set_aside: int = Field(0, description="Rows in the dead-letter table.")
     replaced: int = Field(0, description="Values that a policy has changed, so that the target can hold them.")
+    traffic: Traffic = NO_TRAFFIC
+    letters: tuple[Letter, ...] = Field((), description="The first of the rows that are set aside.")
 
 
 class Finding(Record):
@@ -142,6 +182,13 @@ class LaneKind(StrEnum):
     EVICTED = "evicted"
 
 
+class NodeStatus(Record):
+    role: str = Field(description="`source`, `transform` or `sink`.")
+    plugin: str
+    address: str = Field("", description="Its server or path, without a login.")
+    inputs: tuple[int, ...] = Field((), description="Places among the pipeline's nodes.")
+
+
 class PipelineStatus(Record):
     id: str
     state: JobState
@@ -156,6 +203,7 @@ class PipelineStatus(Record):
     errand: ErrandStatus | None = Field(None, description="The last verify, cutover or replay.")
     lane: LaneKind | None = Field(None, description="How a running stream's changes are applied.")
     cache_warning: Problem | None = Field(None, description="It holds back much of its cache, or has lost its place.")
+    nodes: tuple[NodeStatus, ...] = ()
 
 
 class SavepointStage(StrEnum):
@@ -175,6 +223,7 @@ class JobStatus(Message):
     updated_ms: int
     pipelines: tuple[PipelineStatus, ...] = ()
     savepoint: SavepointStage | None = Field(None, description="`stopping`, `awaiting storage` or `done`.")
+    env: dict[str, str] = Field({}, description="The options that its `env` sets, of those that Seaway knows.")
 
     @property
     def tables(self) -> list[TableStatus]:
@@ -197,3 +246,4 @@ class Sample(Message):
     instance: str
     time_ms: int
     values: dict[str, float]
+    subjects: dict[str, dict[str, float]] = Field({}, description="Gauges of single sources and pipelines, by id.")

@@ -21,7 +21,7 @@ from seaway.runtime.layout import BROKER, SUPERVISOR, Layout
 from seaway.runtime.supervisor import Program, State
 from seaway.settings import Settings
 
-SERVICES = ("coordinator", "catalog", "checkpoint", "capture", "worker")
+SERVICES = ("coordinator", "catalog", "checkpoint", "capture", "worker", "gateway")
 
 _START_TIMEOUT_S = 180
 _MAX_FAILURES = 3
@@ -160,7 +160,7 @@ class LocalCluster:
         replaced = {f"SEAWAY_{name.upper()}" for name in (*Settings.model_fields, "config")}
         return (
             {name: value for name, value in os.environ.items() if name not in replaced}
-            | self._settings.environment()
+            | self._settings.model_copy(update={"health_port": None}).environment()  # They would all want that port.
             | {"SEAWAY_INSTANCE": "local", "JAVA_HOME": str(java), "PYTHONUNBUFFERED": "1"}
             | processes.mark(self._layout.home, SUPERVISOR)
         )

@@ -132,6 +132,9 @@ class PostgresLog:
     def retained_bytes(self) -> int | None:
         return self._slot.retained_bytes()
 
+    def unread_bytes(self) -> int | None:
+        return self._slot.unconfirmed_bytes()
+
     def drop(self) -> None:
         self._slot.drop()
 

@@ -157,11 +157,17 @@ class Slot:
         ddl_trigger.enrol(self._connection, self._label, wanted)
 
     def retained_bytes(self) -> int | None:
-        retained: int | None = self._connection.value(
-            "SELECT (pg_current_wal_lsn() - restart_lsn)::bigint FROM pg_replication_slots"
+        return self._bytes_after("restart_lsn")
+
+    def unconfirmed_bytes(self) -> int | None:
+        return self._bytes_after("confirmed_flush_lsn")
+
+    def _bytes_after(self, column: str) -> int | None:
+        size: int | None = self._connection.value(
+            f"SELECT (pg_current_wal_lsn() - {column})::bigint FROM pg_replication_slots"
             f" WHERE slot_name = {self._literal}"
         )
-        return retained
+        return size
 
     def drop(self) -> None:
         self._take_over()

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _PACKET_INTERVAL_S = 0.025
 _POLL_S = 0.05
 _WAIT_S = 0.02
+_WAIT_FOR_SIZES_S = 2
 _VERIFY_AFTER_QUIET_S = 5.0
 # While events flow, a short sleep gathers many; waking for each costs far more CPU.
 _GATHER_S = 0.004
@@ -54,6 +55,7 @@ class MySqlLog:
         self._failure: SeawayError | None = None
         self._progress: Progress | None = None
         self._last_packet = 0.0
+        self._read_to = ""
 
     def create(self, patience_s: float) -> tuple[str, LogPosition]:
         with self._server.connect() as connection, connection.deadline(stream.SILENCE_S):
@@ -96,7 +98,7 @@ class MySqlLog:
             packer.cut()
         packets, packer.ready = packer.ready, []
         if packets:
-            self._last_packet = time.monotonic()
+            self._last_packet, self._read_to = time.monotonic(), packets[-1].position.boundary
         return packets
 
     def _follow(
@@ -155,6 +157,19 @@ class MySqlLog:
 
     def retained_bytes(self) -> int | None:
         return None
+
+    def unread_bytes(self) -> int | None:
+        """Only a reader that is behind spends a connection on this."""
+        if not self._stream or self._stream.is_drained or not self._read_to:
+            return 0
+        at = positions.Position.parse(self._read_to)
+        try:
+            with self._server.only(at.server).connect() as connection, connection.deadline(_WAIT_FOR_SIZES_S):
+                sizes = positions.log_files(connection)
+        except SeawayError:
+            return None
+        later = sum(size for file, size in sizes.items() if positions.file_place(file) >= positions.file_place(at.file))
+        return max(later - at.offset, 0)
 
     def drop(self) -> None:
         return
