@@ -44,10 +44,12 @@ class Faults:
         return _frozen(self._processes(service, self._busy(service, pick)))
 
     @contextlib.contextmanager
-    def freeze_writer(self, _subject, _pick):
+    def freeze_writer(self, _subject, pick):
         """In the middle of a transaction, with locks in the target."""
         (owner,) = [m.instance for m in self._members if any(unit.startswith("bank/") for unit in m.owns)]
         waiters = "SELECT FROM pg_locks WHERE relation = 'transfers'::regclass AND NOT granted"
+        if pick % 4:  # A lane's writer hangs up when it wakes. One that waits longer has its own task, and carries on.
+            waiters += " AND waitstart < clock_timestamp() - interval '3 s'"
         with contextlib.ExitStack() as frozen:
             with self._stage.target.session() as holder:
                 holder.execute("BEGIN; LOCK transfers IN SHARE MODE")
