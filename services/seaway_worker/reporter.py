@@ -1,9 +1,10 @@
 """Tells the coordinator how a pipeline is doing: at once when it matters, else twice a second at most."""
 
 import asyncio
+import contextlib
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from seaway.bus.publisher import Publisher
 from seaway.bus.topics import Topic
@@ -18,6 +19,7 @@ from seaway_worker.journal import Journal
 from seaway_worker.standing import Step
 
 _INTERVAL_S = 0.5
+_LONG_STEP_S = 2
 _TABLES_PER_S = 300  # A report lists them all.
 _REPORTS_PER_S = 15  # Of all the worker's pipelines together.
 _EVENT_CHARACTERS = 1 << 20
@@ -101,8 +103,28 @@ class Reporter:
             self.count(0, table_id, traffic)
         self._replaced += Counter(step.replaced)
         self.say(EventType.OUTPUT, step.output)
-        self._report = self._report.but(lag_ms=step.lag_ms)
+        # A step that found nothing to apply, but knows that there is more, is no proof of having caught up.
+        is_in_doubt = step.behind and not step.lag_ms
+        self._report = self._report.but(lag_ms=(self._report.lag_ms or 0) if is_in_doubt else step.lag_ms)
         self.progress()
+
+    @contextlib.contextmanager
+    def falling_behind(self) -> Iterator[None]:
+        """Inside, the lag grows with the clock, so that a step which hangs on its target shows."""
+        loop, before_ms = asyncio.get_running_loop(), self._report.lag_ms
+        began = loop.time()
+
+        def grow() -> None:
+            nonlocal timer
+            self._report = self._report.but(lag_ms=(before_ms or 0) + int(1000 * (loop.time() - began)))
+            self.send_soon()
+            timer = loop.call_later(_LONG_STEP_S, grow)
+
+        timer = loop.call_later(_LONG_STEP_S, grow)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def flushed(self, flush: int) -> None:
         if flush > self._report.flushed:

@@ -213,7 +213,8 @@ class Stream:
 
     async def _run(self, task: Callable[..., Step | SeawayError], *arguments: object) -> Step | SeawayError:
         worker = self.attempt.worker
-        return await self._timed(worker.catch_up_waves.run(functools.partial(task, worker.settings, *arguments)))
+        with self.attempt.reporter.falling_behind():
+            return await self._timed(worker.catch_up_waves.run(functools.partial(task, worker.settings, *arguments)))
 
     async def _timed(self, work: Awaitable[Step | SeawayError]) -> Step | SeawayError:
         if isinstance(step := await work, Step) and step.taken_s:

@@ -27,7 +27,7 @@ function nodesOf({ status, traffic, cache_bytes: cached }) {
   if (!status.source_id || !length) return nodes;
   const cache = { role: "cache", plugin: "Kafka", address: `cache.${status.source_id}`, inputs: [0] };
   cache.figure = cached !== null && `${format.bytes(cached)} held`;
-  nodes[0].state = status.retained_bytes ? `keeps ${format.bytes(status.retained_bytes)} of log` : "";
+  if (status.retained_bytes) nodes[0].figure = `${format.bytes(status.retained_bytes)} of log kept`;
   return [nodes[0], cache, ...nodes.slice(1).map((node) => ({ ...node, inputs: node.inputs.map((input) => input + 1) }))];
 }
 
@@ -47,13 +47,13 @@ function withPlaces(nodes) {
   return nodes;
 }
 
-function box({ role, plugin, address, figure, state }) {
+function box({ role, plugin, address, figure }) {
   return h(
     `div.node.${role}`,
     h("span.label", role),
     h("strong", { title: plugin }, plugin),
     h("span.sub", { title: address }, address),
-    h("span.figure", [figure, state].filter(Boolean).join(", ")),
+    h("span.figure", figure),
   );
 }
 

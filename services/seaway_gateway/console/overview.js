@@ -36,7 +36,7 @@ function stats({ rates, lag_s: lag, states, cache_bytes: cached, retained_bytes:
 
 function attention({ concerns, concern_count: count }) {
   if (!count) return h("div.calm", "Nothing needs attention.");
-  const all = h("a", { href: "#/jobs?filter=attention" }, `All ${format.count(count)}`);
+  const all = h("a", { href: "#/jobs?filter=attention" }, count > CONCERNS_SHOWN ? `All ${format.count(count)}` : "Show in the list");
   return card("Needs attention", concerns.slice(0, CONCERNS_SHOWN).map((one) => concern(one, true)), all);
 }
 

@@ -22,7 +22,7 @@ sink {
 export function submitPage(root) {
   const text = h("textarea", { spellcheck: "false", "aria-label": "Job file", rows: 22 }, EXAMPLE);
   const name = h("input", { placeholder: "From job.name", maxlength: 200 });
-  const variables = h("textarea.short", { rows: 1, spellcheck: "false", placeholder: "name=value, one on each line" });
+  const variables = h("textarea.short", { rows: 1, spellcheck: "false", placeholder: "name=value on each line" });
   const syntax = h("select", ["hocon", "json", "sql"].map((value) => h("option", { value }, value.toUpperCase())));
   const connect = h("input", { type: "checkbox" });
   const outcome = h("div", { "aria-live": "polite" }, empty("Not checked yet.", "Check finds mistakes and shows the plan. It changes nothing."));
