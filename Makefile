@@ -9,7 +9,7 @@ UV := .tools/uv-$(UV_VERSION)
 BIN := .venv/bin
 SYNCED := .venv/.synced
 
-.PHONY: help install demo test test-all mariadb lint bench chaos
+.PHONY: help install demo test test-all debian-packages lint bench chaos
 
 help:
 	@echo "make demo      replicate between two throw-away databases, under load"
@@ -28,16 +28,16 @@ demo: $(SYNCED)
 test: $(SYNCED)
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
-test-all: $(SYNCED) mariadb
+test-all: $(SYNCED) debian-packages
 	$(BIN)/pytest $(ARGS)
 
-# These packages hold only programs, so no service starts.
-MARIADB := mariadb-server-core mariadb-client
-mariadb:
-	@PATH="$$PATH:/usr/sbin"; command -v mariadbd >/dev/null || { \
+# MariaDB's packages hold only programs, so no service starts. systemd brings the tool that checks its units.
+PACKAGES := mariadb-server-core mariadb-client chromium systemd
+debian-packages:
+	@PATH="$$PATH:/usr/sbin"; { command -v mariadbd && command -v chromium && command -v systemd-analyze; } >/dev/null || { \
 		[ "$$(id -u)" = 0 ] && apt-get update -qq && \
-		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(MARIADB); } || \
-		{ echo "The slow tests need MariaDB. Run: sudo apt-get install $(MARIADB)" >&2; exit 1; }
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(PACKAGES); } || \
+		{ echo "The slow tests need more programs. Run: sudo apt-get install $(PACKAGES)" >&2; exit 1; }
 
 lint: $(SYNCED)
 	$(BIN)/ruff check

@@ -7,6 +7,7 @@ from benchmarks import (
     bulk_copy,
     csv_to_parquet,
     debezium,
+    gateway,
     hive_lookups,
     iceberg,
     latency,
@@ -50,6 +51,7 @@ BENCHMARKS = {
     "jobs": many_jobs.measure,
     "takeover": takeover.measure,
     "restart": restart.measure,
+    "gateway": gateway.measure,
 }
 
 

@@ -3,6 +3,7 @@ import pytest
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.runtime.cluster import LocalCluster
 from tests.support.database import QUICK
+from tests.support.gateway import Gateway
 from tests.support.lab import Lab, settings_in
 
 
@@ -68,3 +69,8 @@ def own_home(tmp_path):
     settings = settings_in(tmp_path / "home")
     yield settings
     LocalCluster(settings).stop()
+
+
+@pytest.fixture(scope="session")
+def gateway(settings, cluster):
+    return Gateway(settings.local_gateway_file.read_text())
