@@ -17,8 +17,16 @@ slow = pytest.mark.slow
 API = "/api/v1"
 ON_THIS_MACHINE = {"demo", "up", "down", "service"}
 ROUTES = {
-    "run": "/jobs", "submit": "/jobs", "jobs": "/jobs", "sync": "/sync", "check": "/check", "explain": "/check",
-    "cluster": "/members", "metrics": "/samples", "top": "/overview", "restore": "/restore",
+    "run": "/jobs",
+    "submit": "/jobs",
+    "jobs": "/jobs",
+    "sync": "/sync",
+    "check": "/check",
+    "explain": "/check",
+    "cluster": "/members",
+    "metrics": "/samples",
+    "top": "/overview",
+    "restore": "/restore",
     **dict.fromkeys(("status", "update", "delete"), "/jobs/{job}"),
     "logs": "/jobs/{job}/events",
 }

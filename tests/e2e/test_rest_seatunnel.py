@@ -12,7 +12,8 @@ from tests.support.waiting import wait_for
 
 slow = pytest.mark.slow
 HOCON = "source { FakeSource { row.num = 2, schema { fields { id = int } } } }\nsink { Console {} }"
-SQL = """CREATE TABLE a WITH ('connector' = 'FakeSource', 'type' = 'source', 'row.num' = '2', 'schema' = '{fields {n = int}}');
+SQL = """CREATE TABLE a WITH ('connector' = 'FakeSource', 'type' = 'source',
+    'row.num' = '2', 'schema' = '{fields {n = int}}');
 CREATE TABLE b WITH ('connector' = 'Console', 'type' = 'sink'); INSERT INTO b SELECT * FROM a;"""
 
 
