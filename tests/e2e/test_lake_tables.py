@@ -170,6 +170,14 @@ def test_sync_to_s3_and_a_stream_of_its_new_files(lab, s3_block):
     assert s3_block["secret_key"] not in lab.cli("status", lab.name, "--json")
 
 
+def test_sync_to_hdfs_works_beside_sparks_own_jvm(lab, hdfs_block):
+    lab.source.run(BINS, MANUALS)
+    lab.start(target=f"{hdfs_block['fs.defaultFS']}{hdfs_block['path']}?dfs.replication=1")
+    lab.source.run("UPDATE bins SET tag = 'new' WHERE id = 2; UPDATE manuals SET rev = 1, id = 2")
+    lab.settle()
+    assert verified(lab) == {"bins": RIGHT, "manuals": RIGHT}
+
+
 @slow
 def test_a_url_is_polled_into_a_keyed_table(lab):
     answer = [{"id": 1, "price": 5}]

@@ -6,12 +6,12 @@ import subprocess
 import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
-from py4j.protocol import Py4JError, Py4JJavaError
+from py4j.java_gateway import GatewayClient, GatewayParameters, JavaGateway, launch_gateway
+from py4j.protocol import ERROR, REFERENCE_TYPE, Py4JError, Py4JJavaError, get_return_value
 
 from seaway.errors import BadInput, Transient
 from seaway.runtime.java import java_home
@@ -30,13 +30,22 @@ _IMPATIENT = {
 }
 
 
+class _Client(GatewayClient):  # type: ignore[misc]
+    def send_command(self, command: str, retry: bool = True, binary: bool = False) -> Any:
+        """Raises Java's exceptions itself. PySpark hooks py4j's own way, and would look them up in Spark's JVM."""
+        answer = super().send_command(command, retry, binary)
+        if not binary and answer.startswith(ERROR + REFERENCE_TYPE):
+            get_return_value(answer, self, "Hadoop", "")
+        return answer
+
+
 class HadoopJvm:
     """It listens on loopback, asks for a token, and ends with this process."""
 
     def __init__(self, settings: Settings, jars: Sequence[Path] = (), options: Sequence[str] = _JAVA_OPTIONS) -> None:
-        spark = find_spec("pyspark")
-        assert spark and spark.origin
-        shipped = [jar for pattern in _JARS for jar in Path(spark.origin).with_name("jars").glob(pattern)]
+        # Not beside the module, which a Spark task imports from a zip.
+        folder = Path(str(distribution("pyspark").locate_file("pyspark/jars")))
+        shipped = [jar for pattern in _JARS for jar in folder.glob(pattern)]
         configuration = filter(None, [os.environ.get("HADOOP_CONF_DIR")])
         self._process: subprocess.Popen[bytes]
         try:
@@ -50,7 +59,9 @@ class HadoopJvm:
             )
         except (ValueError, Py4JError):
             raise Transient("Java did not start for Hadoop's client.") from None
-        self._gateway = JavaGateway(gateway_parameters=GatewayParameters(port=port, auth_token=token.decode()))
+        parameters = GatewayParameters(port=port, auth_token=token.decode())
+        self._client, self._gateway = _Client(gateway_parameters=parameters), JavaGateway(gateway_parameters=parameters)
+        self._gateway.set_gateway_client(self._client)
         self.java: Any = self._gateway.jvm
         self.hadoop: Any = self.java.org.apache.hadoop
 
@@ -61,6 +72,7 @@ class HadoopJvm:
         return array
 
     def close(self) -> None:
+        self._client.is_connected = False  # Or each object that is collected later would call its old port.
         self._gateway.close()
         self._process.kill()
 
