@@ -1,6 +1,6 @@
 """Turns a job that a lost cluster saved into one of this cluster. The saved record may be a little out of date."""
 
-from seaway.connectors.protocols import LogSource, TransactionalSink
+from seaway.connectors.protocols import LogSource, RecordSink, TransactionalSink
 from seaway.connectors.registry import open_sink, open_source
 from seaway.model.messages import Acknowledgement
 from seaway.model.parts import changed_parts
@@ -63,5 +63,5 @@ def _can_be_compared(plan: PipelinePlan, settings: Settings) -> bool:
     source, sink = open_source(plan.sources[0], settings), open_sink(plan.sinks[0].connector, settings)
     assert isinstance(source, LogSource)
     is_plain = source.copies_first and not source.starts_earlier and source.stops_at is None
-    is_plain &= not getattr(sink, "is_a_record", False)
+    is_plain &= not isinstance(sink, RecordSink)
     return is_plain and isinstance(sink, TransactionalSink) and isinstance(sink, ComparableSink)

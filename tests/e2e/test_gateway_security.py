@@ -78,7 +78,7 @@ def test_no_reply_shows_a_password(lab, gateway):
     routes += [f"/api/v1/jobs/{name}{part}" for name in ("good", "bad") for part in ("", "/view", "/events")]
     texts = [gateway.ask("GET", route).text for route in (*routes, *(f"/logs/job-{n}.log" for n in numbers))]
     texts += [gateway.ask("POST", "/api/v1/check", 400, json={"job": wrong, "connect": True}).text]
-    texts += [gateway.ask("POST", "/api/v1/check", json={"job": lab.job(), "connect": True}).text]
+    texts += [gateway.ask("POST", "/api/v1/check", json={"job": lab.job(), "connect": True, "name": "good"}).text]
     texts += [gateway.ask("POST", "/api/v1/sync", 400, json={"source": [lab.source.url]}).text]
     texts += [lab.cluster.log_file("gateway").read_text()]
     assert f"{lab.source.server.port}/{lab.source.name}" in "".join(texts)

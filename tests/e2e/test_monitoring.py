@@ -92,7 +92,7 @@ def test_top_shows_jobs_and_what_needs_attention(lab):
     lab.client.submit(fake_job(**{"job.mode": "STREAMING"}), "[red]idle")
     lab.client.submit(fake_job(tag_filter={"zone": "none"}), "refused")
     lab.failure("refused")
-    lab.settle("[red]idle")
+    lab.client.wait("[red]idle", 120)
     output = lab.cli("top")
     assert re.search(r"\[red\]idle +RUNNING +1 +3 ", output) and "1 running, 1 failed" in output
     assert re.search("refused: .*tag", output)

@@ -82,7 +82,7 @@ def test_a_stream_is_saved_restored_listed_and_cancelled(lab, tmp_path):
 def test_stopping_the_client_cancels_its_job_unless_told_not_to(lab, job, flags, state):
     with start(lab.settings, "-c", job, "-i", "rows=1,mode=STREAMING", "-n", lab.name, *flags) as process:
         assert "Submitted" in process.stdout.readline()
-        lab.settle()
+        lab.client.wait(lab.name, TIMEOUT_S)
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=TIMEOUT_S)
     assert lab.status().state is state

@@ -50,10 +50,16 @@ class PlainSource(ABC):
         return set()
 
     def snapshot(self) -> Snapshot:
-        return _PlainSnapshot(self)
+        return PlainSnapshot(self._numbered_splits)
 
     def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> Rows:
         return BatchRows(lambda: self.read(table, split.bounds))
+
+    def _numbered_splits(self, table: TableSchema, _whole: bool) -> list[Split]:
+        return [
+            Split(number=number, bounds=name, estimated_bytes=self.split_bytes(table, name))
+            for number, name in enumerate(self.splits(table))
+        ]
 
 
 class BatchRows:
@@ -64,11 +70,13 @@ class BatchRows:
         return iter(self._read())
 
 
-class _PlainSnapshot:
+class PlainSnapshot:
+    """Of a source whose splits say all that a task needs."""
+
     token = cut = ""
 
-    def __init__(self, source: PlainSource) -> None:
-        self._source = source
+    def __init__(self, splits: Callable[[TableSchema, bool], list[Split]]) -> None:
+        self._splits = splits
 
     def storage(self, table: TableSchema) -> str:
         return table.version
@@ -77,10 +85,7 @@ class _PlainSnapshot:
         return True
 
     def splits(self, table: TableSchema, whole: bool) -> list[Split]:
-        return [
-            Split(number=number, bounds=name, estimated_bytes=self._source.split_bytes(table, name))
-            for number, name in enumerate(self._source.splits(table))
-        ]
+        return self._splits(table, whole)
 
     def close(self) -> None:
         return

@@ -486,6 +486,13 @@ class SplitWriter(Protocol):
 
 
 @runtime_checkable
+class RecordSink(Sink, Protocol):
+    """Keeps a record of changes. It cannot look up a value that an update left out, nor always be compared."""
+
+    marks_unchanged: bool  # Whether it can say that a value was left out.
+
+
+@runtime_checkable
 class DeadLetterSink(TransactionalSink, Protocol):
     """Its change writers are SiftingWriters. `begin_load` removes the dead letters of a table that it empties."""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from seaway.connectors.protocols import DeadLetterSink, LogSource, Sink, TransactionalSink
+from seaway.connectors.protocols import DeadLetterSink, LogSource, RecordSink, Sink, TransactionalSink
 from seaway.errors import BadInput
 from seaway.model.datatypes import Kind
 from seaway.planner.flows import Flow
@@ -27,7 +27,7 @@ def check_dead_letters(plugin: str, sink: Sink, flows: Sequence[Flow]) -> None:
 
 def check_followable(source: LogSource, sink: Sink, flows: Sequence[Flow]) -> list[str]:
     """Returns notes."""
-    notes = []
+    notes, marks_unchanged = [], isinstance(sink, RecordSink) and sink.marks_unchanged
     for flow in flows:
         origin, table = flow.origin, flow.table
         if not origin.full_images and (reason := needs_full_images(flow) or _sink_needs_whole_rows(sink, flow)):
@@ -35,7 +35,7 @@ def check_followable(source: LogSource, sink: Sink, flows: Sequence[Flow]) -> li
                 f"The log must carry whole old rows of {origin.full_name}, because {reason}.",
                 source.full_images_fix(origin),
             )
-        if getattr(sink, "unchanged_mark", "") and not origin.full_images and (name := _large_column(flow)):
+        if marks_unchanged and not origin.full_images and (name := _large_column(flow)):
             notes.append(
                 f"Where an update leaves out a large {origin.full_name}.{name}, its message has Debezium's mark."
             )
@@ -70,8 +70,7 @@ def needs_full_images(flow: Flow) -> str | None:
 
 
 def _sink_needs_whole_rows(sink: Sink, flow: Flow) -> str | None:
-    """A sink that cannot look a value up has an `unchanged_mark`, which is empty if it cannot mark the gap either."""
-    name = _large_column(flow) if getattr(sink, "unchanged_mark", None) == "" else None
+    name = _large_column(flow) if isinstance(sink, RecordSink) and not sink.marks_unchanged else None
     return name and f"an update may leave out a large {name}, which this sink cannot look up"
 
 

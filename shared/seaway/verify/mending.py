@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seaway.changes.arrays import Indices, take
+from seaway.changes.arrays import Indices, ranks, take
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.errors import BadValue
 from seaway.verify.entries import Entries, Tally
@@ -78,9 +78,7 @@ def _changes(pair: Pair, verdict: Verdict, identities: Hashes, op: Op) -> list[C
 
 def _first_copies(places: Indices, copies: Indices) -> Indices:
     """As many rows of each place as are still wanted, which are then wanted no more."""
-    order = np.argsort(places, kind="stable")
-    ranks = np.arange(len(places)) - np.searchsorted(places[order], places[order])
-    rows = np.sort(order[ranks < copies[places[order]]])
+    rows = np.flatnonzero(ranks(places) < copies[places])
     np.subtract.at(copies, places[rows], 1)
     return rows
 

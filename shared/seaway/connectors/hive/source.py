@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from seaway.connectors.hive.options import HiveBlock, HiveSourceOptions, split_name
 from seaway.connectors.hive.tables import HiveTable, Storage
-from seaway.connectors.plain import BatchRows
+from seaway.connectors.plain import BatchRows, PlainSnapshot
 from seaway.connectors.protocols import CatalogVersion, Rows, Selection, Snapshot
 from seaway.errors import BadInput
 from seaway.model.base import digest
@@ -26,7 +26,6 @@ class HiveSource:
     options_model = HiveSourceOptions
     is_local = idles = False
     catalogued = True
-    token = cut = ""  # It is its own Snapshot.
 
     def __init__(self, options: HiveSourceOptions, settings: Settings) -> None:
         self._access, self._settings = options.access, settings
@@ -59,19 +58,7 @@ class HiveSource:
         return {f"{self._access.uri}/{table.id}" for table in tables}
 
     def snapshot(self) -> Snapshot:
-        return self
-
-    def storage(self, table: TableSchema) -> str:
-        return table.version
-
-    def has_stable_splits(self, table: TableSchema) -> bool:
-        return True
-
-    def splits(self, table: TableSchema, whole: bool) -> list[Split]:
-        return self._files(table).splits(whole)
-
-    def close(self) -> None:
-        return
+        return PlainSnapshot(lambda table, whole: self._files(table).splits(whole))
 
     def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> Rows:
         return BatchRows(lambda: self._files(table).rows(split.bounds, selection.columns))

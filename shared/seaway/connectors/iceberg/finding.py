@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyiceberg.types import NestedField
 
-from seaway.changes.arrays import Indices, arrow_numbers, take
+from seaway.changes.arrays import Indices, arrow_numbers, ranks, take
 from seaway.connectors.iceberg.contents import Contents, Live
 from seaway.connectors.iceberg.writing import FileWriter
 from seaway.rows.text_form import as_text
@@ -59,14 +59,14 @@ def remove(contents: Contents, sought: Sought, writer: FileWriter, counted: bool
     wanted = np.bincount(sought.codes)
     for live, positions, codes, deleted in sought.matches(contents) if len(wanted) else ():
         if counted:
-            chosen = _ranks(codes) < wanted[codes]
+            chosen = ranks(codes) < wanted[codes]
             positions, wanted = positions[chosen], wanted - np.bincount(codes[chosen], minlength=len(wanted))
         path, gone = live.file.file_path, np.union1d(positions, deleted)
         if len(gone) == live.file.record_count:
             del contents.files[path]
         elif len(positions):  # The new delete file holds all of them, so the file's earlier ones can go.
             contents.files[path] = Live(live.file, (writer.write_deletes(live.file, gone), *_shared(live)))
-    return np.flatnonzero(_ranks(sought.codes) < wanted[sought.codes])
+    return np.flatnonzero(ranks(sought.codes) < wanted[sought.codes])
 
 
 def look_up(contents: Contents, sought: Sought, fields: Sequence[NestedField]) -> Iterator[tuple[Indices, Any]]:
@@ -79,13 +79,6 @@ def _shared(live: Live) -> list[Any]:
     """Another engine's delete files may cover several data files."""
     own = live.file.file_path.encode()
     return [f for f in live.deletes if not (own in (f.lower_bounds or {}).values() and own in f.upper_bounds.values())]
-
-
-def _ranks(codes: Indices) -> Indices:
-    """How many equal codes come before each."""
-    order, ranks = np.argsort(codes, kind="stable"), np.empty_like(codes)
-    ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return ranks
 
 
 def _hashable(values: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from seaway.connectors.feeds import Portion
 from seaway.connectors.iceberg.options import IcebergSourceOptions
-from seaway.connectors.plain import BatchRows
+from seaway.connectors.plain import BatchRows, PlainSnapshot
 from seaway.connectors.protocols import Rows, Selection, Snapshot
 from seaway.errors import BadInput
 from seaway.model.progress import Split
@@ -27,7 +27,6 @@ class IcebergSource:
     options_model = IcebergSourceOptions
     is_local = False
     idles = True
-    token = cut = ""  # It is its own Snapshot.
 
     def __init__(self, options: IcebergSourceOptions, settings: Settings) -> None:
         self._options, self._settings = options, settings
@@ -49,20 +48,11 @@ class IcebergSource:
         return {f"{self.endpoint} {table.id}" for table in tables}
 
     def snapshot(self) -> Snapshot:
-        return self
+        def splits(table: TableSchema, whole: bool) -> list[Split]:
+            with self._on(int(table.reading)) as reader:
+                return reader.splits(whole)
 
-    def storage(self, table: TableSchema) -> str:
-        return table.version
-
-    def has_stable_splits(self, table: TableSchema) -> bool:
-        return True
-
-    def splits(self, table: TableSchema, whole: bool) -> list[Split]:
-        with self._on(int(table.reading)) as reader:
-            return reader.splits(whole)
-
-    def close(self) -> None:
-        return
+        return PlainSnapshot(splits)
 
     def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> Rows:
         def read() -> Iterator[pa.RecordBatch]:

@@ -37,13 +37,12 @@ _control_locks = [threading.Lock() for _ in range(64)]
 class KafkaSink:
     options_model = KafkaSinkOptions
     dialect = ""
-    is_a_record = True  # Of changes, which cannot always be compared with a table.
 
     def __init__(self, options: KafkaSinkOptions, settings: Settings) -> None:
         self._options, self._settings, self._brokers = options, settings, Brokers(options, settings)
         self._topics = Topics(self._brokers, options)
         self._senders: dict[tuple[str, str], Sender] = {}
-        self.unchanged_mark = "__debezium_unavailable_value" if options.format == "compatible_debezium_json" else ""
+        self.marks_unchanged = options.format == "compatible_debezium_json"
 
     def destination(self, table: TableSchema) -> str:
         return table.path  # Tables that share a topic keep their own columns.
