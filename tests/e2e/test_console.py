@@ -100,7 +100,7 @@ def test_a_stream_with_markup_in_its_names_is_watched_and_operated(lab, gateway,
     expect(page.locator(".toast .concern")).to_contain_text("nothing")
     press(page, "Re-sync")
     press(dialog, "Re-sync")
-    expect(page.locator(".title .badge")).to_have_text("Running")
+    expect(page.locator(".title .badge")).to_have_text(["Running"])
     lab.settle(MARKUP)
     assert lab.target.rows(f'SELECT id FROM "{QUOTED}" ORDER BY id') == [(1,), (2,), (3,)]
     press(page, "Cancel job")
@@ -128,7 +128,7 @@ def test_the_list_is_searched_filtered_and_paged_and_shows_a_failure_with_its_fi
     expect(page.locator(".concern.error")).to_contain_text("<img src=x")
     expect(page.locator(".concern .fix")).to_be_visible()
     press(page, "Members", "link")
-    expect(page.locator("main")).to_contain_text("coordinator.inbox/0")
+    expect(page.locator("main")).to_contain_text("catalog.requests/0")
 
 
 def test_a_token_is_asked_for_and_a_lost_gateway_is_told_of(lab, page):
