@@ -98,10 +98,12 @@ def test_control_services_decide_once_and_files_get_every_row_once(lab, failpoin
         for point in TIDYING:
             strike(point)
         failpoints.arm(Point.CONTROL_COMMIT, mode, Topic.SCHEDULER_STATE, job_id)
-        failpoints.arm(Point.ARCHIVE_WRITE, mode, Topic.COORDINATOR_STATE)
         lab.pause()
-        failpoints.await_fired(Point.CONTROL_COMMIT, Point.ARCHIVE_WRITE)
+        failpoints.await_fired(Point.CONTROL_COMMIT)
+        # Not together: the first would end the process that has just taken the second.
+        failpoints.arm(Point.ARCHIVE_WRITE, mode, Topic.COORDINATOR_STATE)
         lab.client.resume(lab.name)
+        failpoints.await_fired(Point.ARCHIVE_WRITE)
     assert_marks_in_lake(lab, tmp_path)
     assert {event.job_id for event in lab.client.events(lab.name) if event.job_id} == {job_id}
     assert not [event for event in lab.client.events(lab.name) if event.type is EventType.REJECTED]
