@@ -1,6 +1,7 @@
 rule_files: [../../deploy/alerts.yml]
 tests:
   - name: Two gateways raise one alert, and only for what is wrong
+    interval: 1m
     input_series:
       - { series: 'seaway_members{cluster="c", service="capture", instance="a"}', values: 1 0x20 }
       - { series: 'seaway_members{cluster="c", service="capture", instance="b"}', values: 1 0x20 }
