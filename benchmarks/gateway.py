@@ -28,7 +28,7 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
     count = int(many_jobs.JOBS * scale)
     with new_database(rig.source_server) as source, new_database(rig.target_server) as target:
         small_tables.create(source, count)
-        many_jobs.flood(rig, source, target, count)
+        rate, _ = many_jobs.flood(rig, source, target, count)
     jobs = rig.client.jobs()
     routes: _Routes = {
         "a page of the list": lambda: f"api/v1/jobs?offset={random.randrange(count)}",
@@ -46,6 +46,7 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Figure]:
     every = [[ms for found in one.values() for ms in found] for one in times]
     return [
         Figure(f"Gateway with {len(jobs):,} jobs: p99", "ms", list(map(_p99, every)), at_most=_TARGET_MS),
+        Figure("  they had run at", "jobs/s", [rate]),
         Figure("  median", "ms", list(map(median, every))),
         Figure("  requests", "", list(map(len, every))),
         *(Figure(f"  p99 of {name}", "ms", [_p99(one[name]) for one in times], at_most=_TARGET_MS) for name in routes),

@@ -9,11 +9,14 @@ from seaway.model.progress import Cursor, Manifest
 from seaway_checkpoint.state import Measured
 
 _MOST_PLACES = 32  # Measured in one cache at a time, the furthest behind first.
-_MOST_FRAMES = 2000  # Passed in search of a commit time.
+_MOST_FRAMES = 2000  # Passed in one search for a commit time. The next goes on from there.
 
 
 @dataclass(frozen=True)
 class _Backlog:
+    topic_id: str
+    cursor_offset: int
+    searched_to: int
     size_bytes: int = 0
     since_ms: int = 0  # When its oldest change was committed.
 
@@ -41,9 +44,16 @@ class Places:
     def measure(self, cache: CacheReader, measured: Measured) -> None:
         cursors = {pipeline: place.cursor for pipeline, place in list(self._places.items())}
         offsets = {name: c.offset for name, c in cursors.items() if c and c.topic_id == measured.topic_id}
-        found = {offset: _backlog(cache, measured, offset) for offset in sorted({*offsets.values()})[:_MOST_PLACES]}
+        known = {b.cursor_offset: b for b in list(self._backlogs.values()) if b.topic_id == measured.topic_id}
+        found = {
+            offset: _backlog(cache, measured, known.get(offset, _Backlog(measured.topic_id, offset, offset)))
+            for offset in sorted({*offsets.values()})[:_MOST_PLACES]
+        }
         for pipeline, offset in offsets.items():
-            self._backlogs[pipeline] = found.get(offset, _Backlog())
+            if offset in found:
+                self._backlogs[pipeline] = found[offset]
+            else:
+                self._backlogs.pop(pipeline, None)
 
     def gauges(self) -> dict[str, dict[str, float]]:
         return {
@@ -54,11 +64,13 @@ class Places:
         }
 
 
-def _backlog(cache: CacheReader, measured: Measured, offset: int) -> _Backlog:
+def _backlog(cache: CacheReader, measured: Measured, known: _Backlog) -> _Backlog:
     first, last = measured.marks[0], measured.marks[-1]
-    if offset >= last.offset:
-        return _Backlog()
-    frames = itertools.islice(cache.after(max(offset, first.offset - 1)), _MOST_FRAMES)
-    if not (since_ms := next(filter(None, (stored.frame.commit_time_ms for stored in frames)), 0)):
-        return _Backlog()  # Only heartbeats and barriers follow.
-    return _Backlog(last.written_bytes - cache.mark_at(offset).written_bytes, since_ms)
+    if not known.since_ms and known.searched_to < last.offset:
+        for stored in itertools.islice(cache.after(max(known.searched_to, first.offset - 1)), _MOST_FRAMES):
+            known = replace(known, searched_to=stored.offset, since_ms=stored.frame.commit_time_ms or 0)
+            if known.since_ms:
+                break
+    if not known.since_ms or known.cursor_offset >= last.offset:
+        return known  # Only heartbeats and barriers follow.
+    return replace(known, size_bytes=last.written_bytes - cache.mark_at(known.cursor_offset).written_bytes)

@@ -116,6 +116,8 @@ class Reporter:
 
         def grow() -> None:
             nonlocal timer
+            if self._report.problem:  # It fell behind before this try, and only its checkpoint tells when.
+                return
             self._report = self._report.but(lag_ms=(before_ms or 0) + int(1000 * (loop.time() - began)))
             self.send_soon()
             timer = loop.call_later(_LONG_STEP_S, grow)

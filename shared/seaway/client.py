@@ -130,7 +130,7 @@ class Client:
         return cluster_members(self._settings, self._timeout_s)
 
     def retag(self, worker: str, tags: Mapping[str, str]) -> None:
-        """Replaces the tags of a worker, named by its instance, until it restarts. Its pipelines stay with it."""
+        """Replaces the tags of a worker, named by its instance, until it restarts."""
         for message in (Retagging(tags=dict(tags)), None):
             self._publisher.send(Topic.ASSIGNMENTS, TAGS_PREFIX + worker, message)
         self._publisher.flush(self._timeout_s)

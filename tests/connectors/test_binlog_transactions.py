@@ -260,3 +260,12 @@ def test_an_alter_that_is_logged_in_two_phases_counts_once(mariadb_server):
         frames = binlog.frames()
     (change,) = decoded(frames, urns)
     assert changes_in(decoded(frames, change.after, change.cut)) == inserted(3)
+
+
+def test_the_log_tells_how_much_of_it_is_unread(database, binlog):
+    database.run("INSERT INTO urns VALUES (1, 'a')")
+    binlog.frames()
+    database.run("INSERT INTO urns VALUES (2, REPEAT('b', 100000))")
+    assert 100_000 < binlog.log.unread_bytes() < 110_000
+    binlog.frames()
+    assert binlog.log.unread_bytes() == 0

@@ -130,3 +130,10 @@ def test_the_catalog_version_changes_with_all_that_may_concern_a_job_and_nothing
             before = follower.log.catalog_version()
             cursor.execute(statement)
             assert (follower.log.catalog_version() != before) == (statement in changing), statement
+
+
+def test_the_log_tells_how_much_of_it_is_unread(database, settings):
+    with Follower(database, settings) as follower:
+        before = follower.start().log.unread_bytes()
+        database.run("INSERT INTO hives SELECT n, n FROM generate_series(2, 2000) n")
+        assert follower.log.unread_bytes() - before > 100_000

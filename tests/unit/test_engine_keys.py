@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 
+from seaway.engine_keys import as_settings
 from seaway.errors import BadInput
 from seaway.settings import Settings
 
@@ -30,6 +31,20 @@ def load(tmp_path, monkeypatch):
         return Settings.load()
 
     return load
+
+
+def test_the_keys_of_the_rest_api_and_the_webhook_become_settings():
+    http = {"port": "9090", "context-path": "/zeta", "enable-http": "true"}
+    flat = {f"seatunnel.engine.http.{name}": value for name, value in http.items()}
+    flat |= {
+        f"seatunnel.engine.event-report-http.{n}": v for n, v in {"url": "http://h/e", "headers.X_Key": "k"}.items()
+    }
+    assert as_settings(flat, False, "seatunnel.yaml") == {
+        "http_port": "9090",
+        "http_context_path": "/zeta",
+        "webhook_url": "http://h/e",
+        "webhook_headers": {"X_Key": "k"},
+    }
 
 
 def test_the_keys_become_settings_and_our_own_names_win(load):

@@ -34,6 +34,7 @@ def run_demo(settings: Settings, seconds: float) -> None:
         cluster = LocalCluster(settings)
         cleanup.callback(cluster.stop)
         cluster.start(detached=False)
+        print(f"Watch it in a browser: {settings.local_gateway_file.read_text()}", flush=True)
         _replicate(Client(settings), source, target, seconds)
         for table in ("accounts", "transfers"):
             expected, found = fingerprint(source.url(), table), fingerprint(target.url(), table)

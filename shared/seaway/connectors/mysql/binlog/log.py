@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _PACKET_INTERVAL_S = 0.025
 _POLL_S = 0.05
 _WAIT_S = 0.02
-_WAIT_FOR_SIZES_S = 2
+_WAIT_FOR_SIZES_S = _QUIET_AFTER_S = 2
 _VERIFY_AFTER_QUIET_S = 5.0
 # While events flow, a short sleep gathers many; waking for each costs far more CPU.
 _GATHER_S = 0.004
@@ -77,6 +77,7 @@ class MySqlLog:
         self._stream = stream.EventStream(server, start, self._server_id)
         self._lookout = Lookout(server.group.identity, progress.server, self._stream.sever)
         self._packer, self._progress, self._failure = Packer(progress, after), progress, None
+        self._read_to = after.boundary
         self._steps = self._follow(server, self._stream, self._stream.opening(), progress, self._packer)
 
     def poll(self) -> list[Packet]:
@@ -159,10 +160,10 @@ class MySqlLog:
         return None
 
     def unread_bytes(self) -> int | None:
-        """Only a reader that is behind spends a connection on this."""
-        if not self._stream or self._stream.is_drained or not self._read_to:
+        """A quiet log is not worth a connection."""
+        if not self._stream or (self._stream.is_drained and time.monotonic() - self._last_packet > _QUIET_AFTER_S):
             return 0
-        at = positions.Position.parse(self._read_to)
+        at = positions.Position.parse(idle.boundary if (idle := self.idle_position()) else self._read_to)
         try:
             with self._server.only(at.server).connect() as connection, connection.deadline(_WAIT_FOR_SIZES_S):
                 sizes = positions.log_files(connection)
