@@ -43,6 +43,7 @@ def await_lane(lab, name, kind):
     lab.until(lambda status: status.pipelines[0].lane is kind, name)
 
 
+@pytest.mark.slow
 def test_quiet_streams_share_a_slot_a_query_and_connections_and_write_nothing(lab):
     busy, *quiet = tables = follow_each(lab, 20)
     positions = "SELECT job, xmin::text FROM _seaway.positions WHERE job <> %s ORDER BY job"

@@ -23,6 +23,7 @@ def plain_rows(database, *tables):
         ("mariadb", "postgresql"),
     ],
 )
+@slow
 def test_only_real_differences_show_while_the_source_is_written(lab_for, first, second):
     lab, chance, numbers = lab_for(first, second), random.Random(5), itertools.count(1000)
     lab.source.run(
