@@ -114,10 +114,7 @@ class CheckpointClient:
                 files=tuple(files),
             )
             request = acknowledgement(draft, last, whole)
-            asked_at = self._loop.time()
             completion = await self._ask(plan, request if last else request.but(base=plan.epoch_base))
-            self._waited_s += self._loop.time() - asked_at
-            self._counts["checkpoint_waits_total"] += 1
             assert isinstance(completion, Completion)
             if completion.checkpoint is not None:
                 return draft.but(checkpoint=completion.checkpoint)
@@ -166,7 +163,8 @@ class CheckpointClient:
     async def _ask(self, plan: PipelinePlan, request: PinRequest | Acknowledgement) -> _Answer:
         key = request.pipeline, request.epoch, request.serial
         self._awaited[key] = self._loop.create_future()
-        answer, deadline = self._awaited[key], self._loop.time() + (plan.checkpoint_timeout_s or math.inf)
+        asked_at = self._loop.time()
+        answer, deadline = self._awaited[key], asked_at + (plan.checkpoint_timeout_s or math.inf)
         try:
             while not answer.done():
                 if (left_s := deadline - self._loop.time()) <= 0:
@@ -177,6 +175,9 @@ class CheckpointClient:
                     )
                 self._publisher.send(Topic.CHECKPOINT_INBOX, plan.checkpoint_key, request)
                 await asyncio.wait([answer], timeout=min(_ASK_AGAIN_AFTER_S, left_s))
+            if isinstance(request, Acknowledgement):
+                self._waited_s += self._loop.time() - asked_at
+                self._counts["checkpoint_waits_total"] += 1
             return answer.result()
         finally:
             del self._awaited[key]

@@ -280,6 +280,7 @@ def test_a_backup_from_before_a_change_of_schema_has_only_that_table_copied_agai
     assert len(set(copies(lab.target)) & before) == 1
 
 
+@slow
 def test_a_target_restored_from_before_the_grace_window_is_refused_with_the_reason(lab):
     lab.source.run(BINS, MARKS)
     lab.start()

@@ -159,6 +159,7 @@ def logged_but_not_visible(database, statement):
         committed.result()
 
 
+@pytest.mark.slow
 def test_copy_waits_for_a_commit_that_is_logged_but_not_visible(lab):
     lab.source.run(BINS, PINGS)
     lab.start("other", tables=["pings"])

@@ -64,6 +64,7 @@ def test_quiet_streams_share_a_slot_a_query_and_connections_and_write_nothing(la
     wait_for(lambda: lab.target.contents(*tables) == lab.source.contents(*tables))
 
 
+@pytest.mark.slow
 def test_a_job_of_many_tables_follows_the_few_that_change(lab):
     tables = small_tables(lab.source, 60)
     lab.start()

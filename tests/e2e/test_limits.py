@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from seaway.model.public import Amendment, JobState
 from tests.support.tables import BINS
 from tests.support.waiting import wait_for
@@ -27,6 +29,7 @@ def test_a_slow_copy_holds_up_no_other_and_its_limit_is_lifted_while_it_runs(lab
     lab.assert_replicated()
 
 
+@pytest.mark.slow
 def test_a_stream_takes_no_less_time_than_its_limit_asks(lab):
     lab.source.run(ROWS.format(1))
     lab.start(env={LIMIT: 2000})

@@ -133,6 +133,7 @@ def test_killed_job_resumes_each_sink_at_its_unfinished_splits(lab, tmp_path):
     assert any(staged.get(file.stat().st_ino) == file.stat().st_mtime_ns for file in lake.files(tmp_path))
 
 
+@pytest.mark.slow
 def test_slow_sink_outlasts_the_checkpoint_timeout_and_reads_nothing_twice(lab):
     lab.source.run(BINS, "INSERT INTO bins SELECT n, repeat('b', 1500) FROM generate_series(3, 70000) n", "ANALYZE")
     lab.target.run("CREATE TABLE bins (id int PRIMARY KEY, tag text, arrival serial)")

@@ -30,6 +30,7 @@ def acme_job(plugin, folder, **options):
     return job({"plugin_name": "Acme"} | options, feather(folder), plugin_path=str(plugin))
 
 
+@pytest.mark.slow
 def test_two_versions_of_a_python_plug_in_run_at_once_and_are_released(lab, tmp_path):
     wheel, gate, editions = tmp_path / "acme.whl", tmp_path / "gate", {"a": "one", "b": "two", "c": "two"}
     wait_for(lambda: lab.gauge(LOADED) == 0)

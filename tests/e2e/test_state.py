@@ -90,6 +90,7 @@ def test_many_checkpoints_leave_small_state_and_few_files_and_a_restart_goes_on(
     assert len(newest_manifest(folder).state.tables) == TABLES
 
 
+@pytest.mark.slow
 def test_unwritable_checkpoint_folder_holds_up_nothing_and_is_caught_up_after_a_restart(lab, tmp_path):
     lab.source.run(BINS)
     with lab.frozen("checkpoint"):

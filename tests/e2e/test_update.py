@@ -18,6 +18,7 @@ def writers(database, table):
     return database.rows(f"SELECT xmin::text FROM {table} WHERE id = 1")
 
 
+@pytest.mark.slow
 def test_a_stopped_job_resumes_with_other_tables_and_columns(lab):
     lab.source.run(BINS, LOCKERS, CRATES)
     lab.start(tables=["bins", "lockers"])
@@ -38,6 +39,7 @@ def test_a_stopped_job_resumes_with_other_tables_and_columns(lab):
     lab.assert_replicated()
 
 
+@pytest.mark.slow
 def test_sinks_are_added_and_removed(lab):
     lab.source.run(BINS)
     lab.start()

@@ -19,7 +19,7 @@ def plain_rows(database, *tables):
     ("first", "second"),
     [
         ("postgresql", "postgresql"),
-        pytest.param("mysql", "mysql", marks=slow),
+        ("mysql", "mysql"),
         ("mariadb", "postgresql"),
     ],
 )
