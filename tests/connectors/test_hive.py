@@ -99,7 +99,7 @@ def test_the_catalog_looks_a_table_up_again_only_when_it_has_changed(settings, h
 
     def count_files():
         (table,) = source.select(list(cache.tables(source).result()))
-        return len(source.splits(table, False))
+        return len(source.snapshot().splits(table, False))
 
     assert [count_files() for _ in range(3)] == [0, 0, 0]
     assert sum(call.startswith(f"get_table : db={hive.name}") for call in hive.metastore.calls()) == 1
