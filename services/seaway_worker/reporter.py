@@ -113,6 +113,7 @@ class Reporter:
         """Inside, the lag grows with the clock, so that a step which hangs on its target shows."""
         loop, before_ms = asyncio.get_running_loop(), self._report.lag_ms
         began = loop.time()
+        timer: asyncio.TimerHandle
 
         def grow() -> None:
             nonlocal timer
