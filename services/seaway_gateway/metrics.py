@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Iterable
 
 from prometheus_client.core import Metric
@@ -14,7 +13,6 @@ from seaway.monitor.board import Entry
 from seaway.monitor.reports import Lag, Rates
 from seaway.monitor.watching import Monitor
 from seaway.seatunnel import objects
-from seaway.seatunnel.identity import state_of
 
 MOST_JOBS, MOST_TABLES, MOST_SOURCES = 200, 500, 200
 _ENDED_JOBS_STAY_S = 300
@@ -62,13 +60,13 @@ class Scrape(Collector):
             self._add(f"{prefix}_bytes", getattr(lag, f"{half}_bytes"), half=half, **labels)
 
     def _cluster(self) -> None:
-        monitor, states = self._monitor, Counter(entry.status.state for entry in self._entries)
+        monitor, states = self._monitor, self._monitor.board.states()
         for state in JobState:
             self._add("seaway_jobs", states[state], state=state.lower())
-        self._add("seaway_jobs_needing_attention", sum(map(monitor.needs_attention, self._entries)))
+        self._add("seaway_jobs_needing_attention", sum(map(monitor.needs_attention, monitor.board.current())))
         self._flow("seaway", monitor.board.traffic, monitor.cluster_rates())
         self._lag("seaway_largest_lag", Lag.model_validate({name: value or 0 for name, value in monitor.worst_lag()}))
-        ended = [entry for entry in self._entries if not entry.status.unfinished]
+        ended = monitor.board.ended()
         self._add("seaway_history_jobs", len(ended))
         self._add("seaway_history_bytes", sum(entry.size_bytes for entry in ended))
 
@@ -125,7 +123,7 @@ class Scrape(Collector):
         return min(len(tables), most_tables)
 
     def _as_seatunnel(self) -> None:
-        monitor, states = self._monitor, Counter(state_of(entry.status) for entry in self._entries)
+        monitor, states = self._monitor, self._monitor.board.seatunnel_states()
         for kind, names in _SEATUNNEL_TYPES.items():
             self._add("job_count", sum(states[name] for name in names), type=kind)
         samples = monitor.board.samples()

@@ -101,7 +101,7 @@ async def job_info(cluster: TheCluster, job_id: str) -> dict[str, Any]:
 
 @router.get("/running-jobs")
 def running_jobs(cluster: TheCluster) -> list[dict[str, Any]]:
-    return [job_object(entry.status) for entry in cluster.board.entries() if state_of(entry.status) not in FINAL]
+    return [job_object(entry.status) for entry in cluster.board.current() if state_of(entry.status) not in FINAL]
 
 
 @router.get("/finished-jobs")

@@ -35,7 +35,7 @@ router = APIRouter()
 def overview(cluster: TheCluster, request: Request) -> dict[str, str]:
     """Any pairs in the query choose workers by their tags."""
     workers = [worker for worker in _workers(cluster) if dict(request.query_params).items() <= worker.tags.items()]
-    states = Counter(state_of(entry.status) for entry in cluster.board.entries())
+    states = cluster.board.seatunnel_states()
     figures = {
         "projectVersion": cluster.monitor.version,
         "gitCommitAbbrev": "",
@@ -54,7 +54,7 @@ def overview(cluster: TheCluster, request: Request) -> dict[str, str]:
 def pending_jobs(
     cluster: TheCluster, job_id: Annotated[str, Query(alias="jobId")] = "", limit: Annotated[int, Query(ge=0)] = 0
 ) -> dict[str, Any]:
-    entries = sorted(cluster.board.entries(), key=lambda entry: entry.status.submitted_ms)
+    entries = sorted(cluster.board.current(), key=lambda entry: entry.status.submitted_ms)
     pending, workers = [entry for entry in entries if state_of(entry.status) == "PENDING"], _workers(cluster)
     chosen = [entry for entry in pending if entry.number == parse_number(job_id)] if job_id else pending
     slots = _slots(workers)

@@ -96,3 +96,16 @@ def test_a_missing_service_needs_attention(monitor):
     hear(monitor)
     causes = [concern.cause for concern in monitor.overview(0).concerns]
     assert "No capture is running." in causes and "No worker is running." not in causes
+
+
+def test_the_list_and_the_counts_follow_each_change(monitor):
+    def names():
+        return [job.name for job in monitor.page("", None, False, 0, 10).jobs]
+
+    hear(monitor, status(1), status(2, JobState.FINISHED), status(3))
+    assert names() == ["job-3", "job-1", "job-2"]
+    hear(monitor, status(3, JobState.FINISHED))
+    assert names() == ["job-1", "job-3", "job-2"]
+    monitor.board._take_statuses({"job-2": None})
+    assert names() == ["job-1", "job-3"]
+    assert +monitor.board.states() == +monitor.board.seatunnel_states() == {"RUNNING": 1, "FINISHED": 1}

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
 from seaway.model.public import NO_TRAFFIC, Event, JobState, JobStatus, Sample, Traffic
 from seaway.process import patiently, start_vital_thread
-from seaway.seatunnel.identity import number_of
+from seaway.seatunnel.identity import number_of, state_of
 from seaway.settings import Settings
 
 _GATHER_S = 0.1  # Of a job's statuses within this time, only the last is decoded.
@@ -48,6 +49,11 @@ class Board:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._jobs: dict[str, Entry] = {}
+        # Kept up as statuses arrive, so that a request's work does not grow with the history.
+        self._current: dict[str, Entry] = {}
+        self._ended: list[Entry] | None = None
+        self._states: Counter[JobState] = Counter()
+        self._seatunnel_states: Counter[str] = Counter()
         self._by_id: dict[str | int, Entry] = {}  # By both kinds of id.
         self._samples: dict[str, Sample] = {}
         self._news = threading.Condition()
@@ -63,6 +69,24 @@ class Board:
 
     def entries(self) -> list[Entry]:
         return list(self._jobs.values())
+
+    def current(self) -> list[Entry]:
+        """The jobs that are unfinished or have failed."""
+        return list(self._current.values())
+
+    def ended(self) -> list[Entry]:
+        """The newest first. The list is shared."""
+        with self._news:
+            if self._ended is None:
+                ended = (entry for entry in self.entries() if not entry.status.unfinished)
+                self._ended = sorted(ended, key=lambda entry: entry.status.submitted_ms, reverse=True)
+            return self._ended
+
+    def states(self) -> Counter[JobState]:
+        return self._states.copy()
+
+    def seatunnel_states(self) -> Counter[str]:
+        return self._seatunnel_states.copy()
 
     def find(self, job: str | int) -> Entry | None:
         """By name, id or number."""
@@ -91,8 +115,8 @@ class Board:
         reader = patiently(lambda: TopicReader(self._settings, topic, for_ever=True))
         latest = {entry.key: entry.value for entry in reader.existing()}
         while True:
-            take(latest)
             with self._news:
+                take(latest)
                 self._loading.discard(topic)
                 self._news.notify_all()
             while not (entry := reader.poll(5)):
@@ -116,9 +140,21 @@ class Board:
                     self.traffic += growth(before, after)
             else:
                 self._jobs.pop(name, None)
-            for key in (before.status.id, before.number) if before else ():
-                if self._by_id.get(key) is before:
-                    del self._by_id[key]
+            self._index(name, before, after)
+
+    def _index(self, name: str, before: Entry | None, after: Entry | None) -> None:
+        for entry, step in ((before, -1), (after, 1)):
+            if entry:
+                self._states[entry.status.state] += step
+                self._seatunnel_states[state_of(entry.status)] += step
+                self._ended = self._ended if entry.status.unfinished else None
+        if after and (after.status.unfinished or after.has_trouble):
+            self._current[name] = after
+        else:
+            self._current.pop(name, None)
+        for key in (before.status.id, before.number) if before else ():
+            if self._by_id.get(key) is before:
+                del self._by_id[key]
 
     def _take_samples(self, latest: _Latest) -> None:
         samples = {key: sample for key, sample in self._samples.items() if is_fresh(sample, time.time())}

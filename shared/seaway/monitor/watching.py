@@ -55,7 +55,7 @@ class Monitor:
         start_vital_thread("trends", keep_ticking)
 
     def tick(self, now: float) -> None:
-        entries, self.subjects = self.board.entries(), merged_subjects(self.board.samples())
+        entries, self.subjects = self.board.current(), merged_subjects(self.board.samples())
         streams = [entry.status for entry in entries if entry.status.streaming and entry.status.unfinished]
         self._lags = {status.id: job_lag(status, self.subjects, now) for status in streams}
         self._checkpoints = {
@@ -113,7 +113,7 @@ class Monitor:
 
     def sources(self) -> dict[str, int | None]:
         """The log that each source keeps for Seaway."""
-        streams = (entry.status for entry in self.board.entries() if entry.status.id in self._lags)
+        streams = (entry.status for entry in self.board.current() if entry.status.id in self._lags)
         found: dict[str, int | None] = {}
         for pipeline in (p for status in streams for p in status.pipelines):
             # A paused job's figure may be out of date.
@@ -122,7 +122,7 @@ class Monitor:
         return found
 
     def overview(self, most_jobs: int) -> Overview:
-        entries, samples = self.board.entries(), self.board.samples()
+        entries, samples = self.board.current(), self.board.samples()
         services = Counter(sample.service for sample in samples)
         troubled = sorted(filter(self.needs_attention, entries), key=_trouble_order)
         own = list(cluster_concerns(services))
@@ -132,7 +132,7 @@ class Monitor:
         return Overview(
             cluster=self.cluster,
             version=self.version,
-            states=dict.fromkeys(JobState, 0) | Counter(entry.status.state for entry in entries),
+            states=dict.fromkeys(JobState, 0) | self.board.states(),
             services=services,
             rates=self.cluster_rates(),
             lag_s=self.worst_lag().seconds,
@@ -146,14 +146,14 @@ class Monitor:
 
     def page(self, search: str, state: JobState | None, attention: bool, offset: int, limit: int) -> JobPage:
         """Unfinished jobs first, then the newest."""
-        entries = self.board.entries()
+        current = sorted(self.board.current(), key=lambda entry: entry.status.submitted_ms, reverse=True)
+        entries = [entry for entry in current if entry.status.unfinished] + self.board.ended()
         for word in search.lower().split():
             entries = [entry for entry in entries if word in entry.words]
         if state:
             entries = [entry for entry in entries if entry.status.state is state]
         if attention:
             entries = list(filter(self.needs_attention, entries))
-        entries.sort(key=lambda entry: (entry.status.unfinished, entry.status.submitted_ms), reverse=True)
         return JobPage(total=len(entries), jobs=[self.summary(entry) for entry in entries[offset : offset + limit]])
 
     def summary(self, entry: Entry) -> JobSummary:
