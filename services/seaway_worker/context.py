@@ -13,15 +13,15 @@ from seaway.model.public import Letter
 from seaway.planner.binding import Binding
 from seaway.settings import Settings
 from seaway_worker.checkpoint_client import CheckpointClient
+from seaway_worker.engine.parcels import Post
+from seaway_worker.engine.session import Spark
+from seaway_worker.engine.waves import Waves
 from seaway_worker.journal import Journal
-from seaway_worker.lanes import Lanes
-from seaway_worker.parcels import Post
+from seaway_worker.lanes.pool import Lanes
+from seaway_worker.loads.snapshots import Snapshots
 from seaway_worker.reporter import Reporter
-from seaway_worker.snapshots import Snapshots
-from seaway_worker.spark import Spark
 from seaway_worker.throttle import Throttles
 from seaway_worker.turns import Turns, TurnsByKey
-from seaway_worker.waves import Waves
 
 _LETTERS_SHOWN, _TABLES_WITH_LETTERS, _LETTER_CHARACTERS = 5, 20, 300
 

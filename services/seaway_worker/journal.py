@@ -15,7 +15,7 @@ from seaway.model.tables import TableSchema
 from seaway.planner.binding import Binding, Target
 from seaway.planner.evolution import Evolved
 from seaway_worker.checkpoint_client import CheckpointClient
-from seaway_worker.standing import Step
+from seaway_worker.streams.standing import Step
 
 T = TypeVar("T")
 

@@ -18,13 +18,13 @@ from seaway.model.progress import Phase
 from seaway.model.public import EventType
 from seaway.planner.binding import bind
 from seaway_worker.context import Attempt, Worker
-from seaway_worker.feed import acknowledge, feed
-from seaway_worker.first_load import load_tables
-from seaway_worker.follow import follow
+from seaway_worker.feeds.feed import acknowledge, feed
 from seaway_worker.journal import Journal, TargetJournal, journals_for
+from seaway_worker.loads.first_load import load_tables
 from seaway_worker.preflight import check, look_up
 from seaway_worker.rejoining import check_saved_checkpoints
 from seaway_worker.reporter import Reporter
+from seaway_worker.streams.follow import follow
 
 _FIRST_PAUSE_S = 0.2
 _FAREWELL_TIMEOUT_S = 20

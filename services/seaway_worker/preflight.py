@@ -18,7 +18,7 @@ from seaway.planner.graph import Graph
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
 from seaway_worker.context import Worker
-from seaway_worker.shared_paths import local_paths, require_shared
+from seaway_worker.engine.shared_paths import local_paths, require_shared
 from seaway_worker.tasks import as_result
 
 T = TypeVar("T")

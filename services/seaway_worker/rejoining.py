@@ -5,7 +5,7 @@ from seaway.connectors.receipts import KeepsReceipts
 from seaway.errors import NeedsOperator
 from seaway.model.progress import Phase
 from seaway_worker.context import Attempt
-from seaway_worker.first_load import outwait_writers
+from seaway_worker.loads.first_load import outwait_writers
 
 
 async def leave_lost_cache(attempt: Attempt) -> None:

@@ -16,7 +16,7 @@ from seaway.model.progress import Phase
 from seaway.model.public import NO_TRAFFIC, ErrandStatus, Event, EventType, LaneKind, Letter, TableStatus, Traffic
 from seaway.planner.binding import Binding, Target
 from seaway_worker.journal import Journal
-from seaway_worker.standing import Step
+from seaway_worker.streams.standing import Step
 
 _INTERVAL_S = 0.5
 _LONG_STEP_S = 2

@@ -17,14 +17,14 @@ from seaway_worker import jdbc
 from seaway_worker.checkpoint_client import CheckpointClient
 from seaway_worker.context import Worker
 from seaway_worker.duties import Duties
-from seaway_worker.lanes import Lanes
-from seaway_worker.parcels import Post
-from seaway_worker.snapshots import Snapshots
-from seaway_worker.spark import Spark
-from seaway_worker.spark_settings import SPARE_COPY_TASKS, THROTTLED_TASKS
+from seaway_worker.engine.parcels import Post
+from seaway_worker.engine.session import Spark
+from seaway_worker.engine.settings import SPARE_COPY_TASKS, THROTTLED_TASKS
+from seaway_worker.engine.waves import Waves
+from seaway_worker.lanes.pool import Lanes
+from seaway_worker.loads.snapshots import Snapshots
 from seaway_worker.throttle import Throttles
 from seaway_worker.turns import Turns, TurnsByKey
-from seaway_worker.waves import Waves
 
 _BLOCKING_CALLS = 256  # Threads are made as needed. Calls that hang must leave enough for the others.
 _USUAL_STARTS, _MOST_STARTS = 8, 24

@@ -15,9 +15,9 @@ from seaway.errors import SeawayError, Transient
 from seaway.model.plans import PipelinePlan
 from seaway.settings import Settings
 from seaway.transforms.on_changes import with_marks
-from seaway_worker.advance import advance
-from seaway_worker.bindings import bound
-from seaway_worker.standing import Standing, Step, next_turn
+from seaway_worker.engine.bindings import bound
+from seaway_worker.streams.advance import advance
+from seaway_worker.streams.standing import Standing, Step, next_turn
 
 _CATCH_UP_PATIENCE_S = 300
 _cache_readers = Pool()

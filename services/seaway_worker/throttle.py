@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from seaway.connectors.protocols import Rows
 from seaway.model.plans import ReadLimit
-from seaway_worker.desk import DeskAddress, open_desk
+from seaway_worker.engine.desk import DeskAddress, open_desk
 
 _SLICE_S = 0.1
 _CREDIT_S = 0.5  # Time in which nothing was read is made up for only this far.

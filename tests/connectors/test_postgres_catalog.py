@@ -1,7 +1,7 @@
 """A description holds what it takes to create the same table elsewhere."""
 
 from seaway.connectors.postgres.details import NATIVE_INDEX, ColumnDetails, Counter, IndexDetails
-from seaway.connectors.postgres.widening import is_lossless
+from seaway.connectors.postgres.wal.widening import is_lossless
 from tests.connectors.postgres_jobs import source_on
 from tests.support.database import Database
 

@@ -8,7 +8,8 @@ import pytest
 
 from seaway.cache.frames import assemble, to_records
 from seaway.connectors import primaries
-from seaway.connectors.postgres import standbys, timelines
+from seaway.connectors.postgres import timelines
+from seaway.connectors.postgres.wal import standbys
 from seaway.connectors.protocols import LogLost
 from seaway.errors import Transient
 from seaway.model.frames import Frame, FrameKind

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from seaway.connectors.postgres import ledger
+from seaway.connectors.postgres.writing import ledger
 from seaway.errors import BadInput, TableFault
 from tests.connectors.postgres_jobs import Load, fake, jdbc, run
 from tests.support.database import Database

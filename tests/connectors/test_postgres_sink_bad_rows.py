@@ -12,7 +12,7 @@ import pytest
 from seaway.changes.batch import Op
 from seaway.connectors.mysql.column_kinds import make_column
 from seaway.connectors.mysql.table_kinds import PRIMARY, Part, make_index, make_table
-from seaway.connectors.postgres import replacing
+from seaway.connectors.postgres.writing import replacing
 from seaway.connectors.protocols import Alteration, DeadLetter
 from seaway.errors import BadInput, BadValue, TableFault
 from seaway.model.progress import Phase

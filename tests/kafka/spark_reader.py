@@ -4,8 +4,8 @@ import sys
 
 from seaway.bus.security import security_of
 from seaway.settings import Settings
-from seaway_worker.kafka_options import security_options
-from seaway_worker.spark import Spark
+from seaway_worker.engine.kafka_options import security_options
+from seaway_worker.engine.session import Spark
 
 
 def main(topic):

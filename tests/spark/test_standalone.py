@@ -72,7 +72,7 @@ def kill_all_executors(site):
 
 
 def test_executors_have_neither_seaway_nor_the_worker_s_folders_and_variables(site, lab):
-    for module in ("seaway.settings", "seaway_worker.daemon", "calendar_source"):
+    for module in ("seaway.settings", "seaway_worker.engine.daemon", "calendar_source"):
         assert "ModuleNotFoundError" in site.spark.run(sys.executable, "-c", f"import {module}").stderr
     for executor in site.spark.executors():
         assert list(site.private.iterdir()) and not list(seen_by(executor, site.private).iterdir())

@@ -33,7 +33,7 @@ from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK, free_port
 from seaway.settings import Settings
-from seaway_worker.kafka_options import jaas_text
+from seaway_worker.engine.kafka_options import jaas_text
 from tests.support.certificates import Authority
 from tests.support.lab import settings_in
 from tests.support.proxy import Proxy

@@ -10,12 +10,12 @@ import pytest
 
 from seaway.cache import frames as cache
 from seaway.changes.batch import Op
-from seaway.connectors.postgres.cuts import extended, seen_by
-from seaway.connectors.postgres.ddl_messages import PREFIX
-from seaway.connectors.postgres.decoder import decode_frames
 from seaway.connectors.postgres.details import Evidence
-from seaway.connectors.postgres.packer import Packer
 from seaway.connectors.postgres.sql import lsn_number, lsn_text
+from seaway.connectors.postgres.wal.cuts import extended, seen_by
+from seaway.connectors.postgres.wal.ddl_messages import PREFIX
+from seaway.connectors.postgres.wal.decoder import decode_frames
+from seaway.connectors.postgres.wal.packer import Packer
 from seaway.connectors.protocols import LogLost
 from seaway.errors import NeedsOperator, TableFault
 from seaway.model.frames import Frame, FrameKind, LogPosition

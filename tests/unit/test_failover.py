@@ -8,7 +8,7 @@ import pytest
 
 from seaway.connectors import primaries
 from seaway.connectors.postgres.timelines import History, Timeline, has_reached
-from seaway.connectors.postgres.trail import Trail
+from seaway.connectors.postgres.wal.trail import Trail
 from seaway.connectors.primaries import Group, Sighting
 from seaway.errors import BadInput, NeedsOperator, Transient
 from seaway.jobs.sealing import secrets_in

@@ -7,9 +7,9 @@ import pytest
 from seaway.cache.frames import StoredFrame
 from seaway.model.frames import Barrier, Frame, FrameKind, LogPosition, TableChange
 from seaway.model.public import LaneKind
-from seaway_worker.lane_choice import LaneChoice
-from seaway_worker.skimming import History, summarise
-from seaway_worker.standing import Step
+from seaway_worker.lanes.choice import LaneChoice
+from seaway_worker.lanes.skimming import History, summarise
+from seaway_worker.streams.standing import Step
 
 
 def chain(chance, count, log_id="log"):

@@ -16,7 +16,7 @@ from seaway.jobs.definition import read_job
 from seaway.plugins import patience, trial
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
-from seaway_worker.bindings import bound
+from seaway_worker.engine.bindings import bound
 from tests.support.in_process import run_job
 from tests.support.plugins import ENTRY_POINTS, acme_files, acme_rows, write_plugin
 from tests.support.waiting import wait_for

@@ -9,8 +9,8 @@ import pytest
 
 from seaway.errors import BadInput
 from seaway.settings import Settings
-from seaway_worker.spark_settings import spark_setup
-from seaway_worker.task_slots import Stay, TaskSlots
+from seaway_worker.engine.settings import spark_setup
+from seaway_worker.engine.task_slots import Stay, TaskSlots
 
 KUBERNETES, STANDALONE = "k8s://https://127.0.0.1:6443", "spark://127.0.0.1:7077"
 IMAGE = {"spark.kubernetes.container.image": "seaway-executor:1"}

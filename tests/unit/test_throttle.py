@@ -4,8 +4,8 @@ import pytest
 
 from seaway.model.plans import ReadLimit
 from seaway_worker import throttle as module
-from seaway_worker.pace import Pace
-from seaway_worker.standing import Step
+from seaway_worker.streams.pace import Pace
+from seaway_worker.streams.standing import Step
 from seaway_worker.throttle import Throttle
 
 

@@ -16,7 +16,7 @@ from seaway_worker.errands.verification import verify_tables
 
 if TYPE_CHECKING:
     from seaway_worker.context import Worker
-    from seaway_worker.stream import Stream
+    from seaway_worker.streams.stream import Stream
 
 _WORK = {ErrandKind.VERIFY: verify_tables, ErrandKind.CUTOVER: cut_over, ErrandKind.REPLAY: replay_letters}
 

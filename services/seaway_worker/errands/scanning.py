@@ -8,7 +8,7 @@ from seaway.model.plans import PipelinePlan
 from seaway.settings import Settings
 from seaway.verify.pair import Pair
 from seaway.verify.scanning import MAX_SUSPECTS, Part, Scan, scan
-from seaway_worker.bindings import bound
+from seaway_worker.engine.bindings import bound
 from seaway_worker.tasks import as_result
 
 _BUNDLE_BYTES = 128 << 20

@@ -25,7 +25,7 @@ from seaway.verify.rechecking import Following
 
 if TYPE_CHECKING:
     from seaway_worker.context import Worker
-    from seaway_worker.stream import Stream
+    from seaway_worker.streams.stream import Stream
 
 T = TypeVar("T")
 

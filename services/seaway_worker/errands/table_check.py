@@ -15,7 +15,7 @@ from seaway.verify.pair import Pair
 from seaway.verify.rechecking import Verdict, recheck
 from seaway.verify.scanning import Part, Scan, parts
 from seaway_worker.errands.scene import Place, Scene, source_has_changed
-from seaway_worker.standing import FOLLOWING
+from seaway_worker.streams.standing import FOLLOWING
 
 
 class TableCheck:

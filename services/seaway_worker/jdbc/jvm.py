@@ -20,7 +20,7 @@ from seaway.connectors.jdbc.engine import Described, Facts, Login, Metadata, Rea
 from seaway.errors import NeedsOperator
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
-from seaway_worker.java_sources import compiled_jar
+from seaway_worker.engine.java_sources import compiled_jar
 
 _MAX_CAUSES = 16
 _SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"

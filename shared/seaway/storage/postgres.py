@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
-from seaway.connectors.postgres.ledger import create_own_tables
 from seaway.connectors.postgres.server import Server, ServerOptions
+from seaway.connectors.postgres.writing.ledger import create_own_tables
 from seaway.settings import Settings
 from seaway.storage.table import Session, TableStore
 

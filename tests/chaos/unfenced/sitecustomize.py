@@ -3,7 +3,8 @@
 It is done from outside so that the product has no such switch.
 """
 
-from seaway.connectors.postgres import ledger, sql
+from seaway.connectors.postgres import sql
+from seaway.connectors.postgres.writing import ledger
 
 
 def commit_whoever_asks(self, _point, cursor=None, expected=None):

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from seaway.connectors.cdc_options import CDC_TUNING, LogSourceOptions
-from seaway.connectors.postgres import catalog, source_checks, sql, standbys, timelines
+from seaway.connectors.postgres import catalog, source_checks, sql, timelines
 from seaway.connectors.postgres.catalog import LEAVES, oids
-from seaway.connectors.postgres.differences import compare
-from seaway.connectors.postgres.horizon import read_horizon
 from seaway.connectors.postgres.server import JDBC_TUNING, Server, ServerOptions
-from seaway.connectors.postgres.slot import slot_name
 from seaway.connectors.postgres.snapshot import PostgresSnapshot
 from seaway.connectors.postgres.source import TableReader
+from seaway.connectors.postgres.wal import standbys
+from seaway.connectors.postgres.wal.differences import compare
+from seaway.connectors.postgres.wal.horizon import read_horizon
+from seaway.connectors.postgres.wal.slot import slot_name
 from seaway.connectors.protocols import Log, schema_changed
 from seaway.errors import TableFault, Transient
 from seaway.jobs.options import LowerCase, TextList, named
@@ -82,7 +83,7 @@ class PostgresCdcSource(TableReader):
         return change
 
     def check(self, tables: Sequence[TableSchema], source_id: str | None) -> set[str]:
-        from seaway.connectors.postgres.replication import ReplicationStream
+        from seaway.connectors.postgres.wal.replication import ReplicationStream
 
         marks = super().check(tables, source_id)
         with self._server.borrow() as connection:
@@ -104,7 +105,7 @@ class PostgresCdcSource(TableReader):
         return snapshot
 
     def open_log(self, source_id: str) -> Log:
-        from seaway.connectors.postgres.log import PostgresLog
+        from seaway.connectors.postgres.wal.log import PostgresLog
 
         return PostgresLog(self._server, slot_name(source_id))
 
@@ -132,13 +133,13 @@ class PostgresCdcSource(TableReader):
     def decode(
         self, frames: Sequence[Frame], tables: Mapping[str, TableSchema], cuts: Mapping[str, str]
     ) -> Iterator[tuple[str, ChangeBatch | SchemaChange | TableFault]]:
-        from seaway.connectors.postgres.decoder import decode_frames
-        from seaway.connectors.postgres.evolution import LaterCatalog
+        from seaway.connectors.postgres.wal.decoder import decode_frames
+        from seaway.connectors.postgres.wal.evolution import LaterCatalog
 
         return decode_frames(frames, tables, cuts, LaterCatalog(self._server))
 
     def reread(self, table: TableSchema, changes: ChangeBatch) -> list[tuple[str | None, ...] | None]:
-        from seaway.connectors.postgres.cuts import seen_by
+        from seaway.connectors.postgres.wal.cuts import seen_by
 
         values = ", ".join(sql.text_of(sql.name(column.name)) for column in table.carried)
         keys = zip(*(changes.after[name].to_pylist() for name in table.key), strict=True)

@@ -1,0 +1,1 @@
+"""The Spark session, and what passes between its driver and its tasks."""

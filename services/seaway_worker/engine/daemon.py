@@ -1,0 +1,38 @@
+"""The process that Spark forks its Python workers from, prepared so that a task costs little."""
+
+import gc
+import importlib
+
+import pyspark.daemon
+
+_PRELOADED = (
+    "pandas",
+    "pyarrow.compute",
+    "seaway.connectors.localfile.sink",
+    "seaway.connectors.localfile.source",
+    "seaway.connectors.localfile.split_rows",
+    "seaway.connectors.localfile.staging",
+    "seaway.connectors.mysql.binlog.decoder",
+    "seaway.connectors.mysql.cdc_source",
+    "seaway.connectors.mysql.rows",
+    "seaway.connectors.mysql.sink",
+    "seaway.connectors.postgres.writing.apply",
+    "seaway.connectors.postgres.binary_read",
+    "seaway.connectors.postgres.cdc_source",
+    "seaway.connectors.postgres.writing.change_writer",
+    "seaway.connectors.postgres.wal.decoder",
+    "seaway.connectors.postgres.sink",
+    "seaway.transforms.sql.transform",
+    "seaway_worker.loads.copying",
+    "seaway_worker.lanes.task",
+    "seaway_worker.engine.parcels",
+    "seaway_worker.engine.waves",
+)
+
+if __name__ == "__main__":
+    for module in _PRELOADED:
+        importlib.import_module(module)
+    # PySpark re-reads every zip file on the path before each task, and collects all garbage after it.
+    importlib.invalidate_caches = lambda: None
+    gc.freeze()
+    pyspark.daemon.manager()  # type: ignore[no-untyped-call]

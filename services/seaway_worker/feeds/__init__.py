@@ -1,0 +1,1 @@
+"""Follows sources that can be read again, and so have no cache."""

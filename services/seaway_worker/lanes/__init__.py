@@ -1,0 +1,1 @@
+"""Streaming queries that many pipelines share."""

@@ -1,0 +1,1 @@
+"""Copies tables: batch jobs, and the first load of a stream."""

@@ -1,0 +1,1 @@
+"""Applies a source's cached changes to a pipeline's target."""

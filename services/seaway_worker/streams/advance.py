@@ -1,0 +1,70 @@
+"""Moves one pipeline along its source's cache, by whole source transactions. Runs inside Spark tasks."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterable, Iterator
+
+from seaway.cache.frames import StoredFrame, chained
+from seaway.model.frames import Barrier
+from seaway.planner.binding import Binding
+from seaway_worker.streams.applier import Applier
+from seaway_worker.streams.standing import Standing, Step, weight_of
+
+_CHUNK_BYTES = 8 << 20  # Decoded at once.
+
+
+class _CommitNotCached(Exception):
+    """The cache ends inside the transaction that is being applied."""
+
+
+def advance(
+    standing: Standing, binding: Binding, frames: Iterable[StoredFrame], patience_s: float, alone: bool
+) -> Step:
+    """Only a pipeline that is `alone` in its task takes on a transaction larger than a stretch."""
+    started = time.monotonic()
+    if detour := standing.detour:
+        frames = itertools.takewhile(lambda stored: stored.offset <= detour.until, frames)
+    remaining = chained(standing.cursor, frames)
+    stretch, is_full = _take(remaining, standing.stretch_bytes)
+    whole = max((place for place, stored in enumerate(stretch, 1) if stored.frame.at_boundary), default=0)
+    if whole:
+        chosen: Iterator[StoredFrame] = iter(stretch[:whole])
+    elif is_full and alone:
+        chosen = itertools.chain(stretch, _through_commit(remaining))
+    else:
+        return Step(standing.cursor, behind=is_full)
+    try:
+        with contextlib.ExitStack() as transaction:
+            step = _over(Applier(standing, binding, patience_s, transaction), chosen)
+    except _CommitNotCached:
+        return Step(standing.cursor)
+    step.behind, step.taken_s = is_full, time.monotonic() - started
+    return step
+
+
+def _take(frames: Iterator[StoredFrame], limit_bytes: int) -> tuple[list[StoredFrame], bool]:
+    taken, size = [], 0
+    for stored in frames:
+        taken.append(stored)
+        size += weight_of(stored.frame)
+        if size >= limit_bytes:
+            return taken, True
+    return taken, False
+
+
+def _through_commit(frames: Iterator[StoredFrame]) -> Iterator[StoredFrame]:
+    for stored in frames:
+        yield stored
+        if stored.frame.at_boundary:
+            return
+    raise _CommitNotCached
+
+
+def _over(applier: Applier, frames: Iterator[StoredFrame]) -> Step:
+    barriers: list[Barrier] = []
+    while chunk := _take(frames, _CHUNK_BYTES)[0]:
+        applier.apply([stored.frame for stored in chunk])
+        barriers += [stored.frame.barrier for stored in chunk if stored.frame.barrier]
+        last = chunk[-1]
+    return applier.finish(last.cursor(), barriers)

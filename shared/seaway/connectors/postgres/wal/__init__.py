@@ -1,0 +1,1 @@
+"""The write-ahead log: its slot, how capture packs it, and how workers decode it."""

@@ -1,0 +1,1 @@
+"""Target tables, the ledger beside them, and the writes to both."""
