@@ -10,10 +10,12 @@ import sys
 import uuid
 from pathlib import Path
 
+from seaway.durable_files import write_atomically
 from seaway.errors import NeedsOperator
 from seaway.runtime import logs, processes
 from seaway.runtime.broker_launch import NODE_ID
-from seaway.runtime.files import write_atomically
+from seaway.runtime.class_data import sharing_options
+from seaway.runtime.java import environment_without_options
 from seaway.runtime.layout import BROKER, Layout
 from seaway.runtime.ports import LOOPBACK, free_port, is_free
 from seaway.runtime.supervisor import Program
@@ -33,8 +35,7 @@ JVM_OPTIONS = (
     "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd HH:mm:ss",
 )
 
-# Options meant for other programs could open a JMX port or name a second garbage collector.
-_FOREIGN_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+_LOADED_BY_A_COMMIT = "org.apache.kafka.common.requests.EndTxnRequest"
 
 _NODE_PROPERTIES = """\
 # Written anew at every start.
@@ -95,6 +96,7 @@ group.coordinator.threads=1
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._layout = Layout(settings.home)
         self._folder = self._layout.broker
         self._address_file = settings.local_broker_file
@@ -104,8 +106,9 @@ class Broker:
         self._folder.mkdir(exist_ok=True)
         client_port, controller_port = self._choose_ports()
         client, controller = f"{LOOPBACK}:{client_port}", f"{LOOPBACK}:{controller_port}"
-        java = [str(java_home / "bin" / "java"), *JVM_OPTIONS]
-        environment = {name: "" for name in _FOREIGN_OPTIONS if name in os.environ}
+        sharing = sharing_options(self._settings, BROKER, java_home, jars, _LOADED_BY_A_COMMIT)
+        java = [str(java_home / "bin" / "java"), *JVM_OPTIONS, *sharing]
+        environment = environment_without_options()
         environment |= {"CLASSPATH": os.pathsep.join(map(str, jars)), "MALLOC_ARENA_MAX": "2"}
 
         def configure(name: str, template: str, data: str) -> Path:
@@ -122,7 +125,7 @@ class Broker:
             draft.rename(self._folder / "data")
         configure("server", _SERVER_PROPERTIES, "data")
         configure("controller", _CONTROLLER_PROPERTIES, "data")
-        write_atomically(self._address_file, client + "\n")
+        write_atomically(self._address_file, f"{client}\n".encode())
         command = [sys.executable, "-P", "-m", "seaway.runtime.broker_launch", str(controller_port), *java]
         return Program(BROKER, command, str(self._folder), environment)
 
@@ -147,7 +150,7 @@ class Broker:
             client = free_port(besides=[controller])
         if not (controller and is_free(controller)):
             controller = free_port(besides=[client])
-        write_atomically(file, f"{client} {controller}\n")
+        write_atomically(file, f"{client} {controller}\n".encode())
         return [client, controller]
 
     def _format(self, java: list[str], environment: dict[str, str], properties: Path) -> None:

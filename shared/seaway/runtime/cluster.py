@@ -14,10 +14,11 @@ from pathlib import Path
 from seaway.errors import BadInput, NeedsOperator
 from seaway.runtime import logs, processes
 from seaway.runtime.broker import Broker
-from seaway.runtime.files import locked
+from seaway.runtime.class_data import make_archives
 from seaway.runtime.jars import kafka_jars, spark_kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.layout import BROKER, SUPERVISOR, Layout
+from seaway.runtime.locks import locked
 from seaway.runtime.supervisor import Program, State
 from seaway.settings import Settings
 
@@ -86,7 +87,9 @@ class LocalCluster:
         if not self._layout.lock.exists():
             return processes.shut_down(self._layout.home)
         with locked(self._layout.lock):
-            return processes.shut_down(self._layout.home)
+            was_running = processes.shut_down(self._layout.home)
+            make_archives(self._layout)
+        return was_running
 
     def erase(self) -> None:
         """Removes the topics and checkpoints of a stopped cluster. Its logs and key stay."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from seaway.errors import NeedsOperator
 from seaway.runtime.downloads import without_credentials
-from seaway.runtime.files import locked
+from seaway.runtime.locks import locked
 from seaway.runtime.progress import download_bar
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import IO
 from urllib.parse import unquote, urlsplit
 
 from seaway.errors import NeedsOperator, Transient
-from seaway.runtime.files import locked
+from seaway.runtime.locks import locked
 from seaway.runtime.progress import download_bar
 
 _PAUSES_S = (0.25, 1, 3)

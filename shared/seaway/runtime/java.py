@@ -10,6 +10,7 @@ from seaway.runtime import conda
 from seaway.settings import Settings
 
 _SUPPORTED = ("17", "21")
+_OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 
 
 def java_home(settings: Settings) -> Path:
@@ -18,6 +19,11 @@ def java_home(settings: Settings) -> Path:
         if home := _home_if_supported(program):
             return home
     return conda.install("openjdk", _SUPPORTED[0], settings.downloads, settings.conda_mirror) / "lib" / "jvm"
+
+
+def environment_without_options() -> dict[str, str]:
+    """Options meant for other programs could open a JMX port or name a second garbage collector."""
+    return {name: "" for name in _OPTION_VARIABLES if name in os.environ}
 
 
 def _candidates() -> Iterator[Path]:
