@@ -107,9 +107,9 @@ class Checkpoints(Machine[State]):
 
     def tick(self, states: Mapping[str, State], now: float) -> Decision[State]:
         decision: Decision[State] = Decision()
-        agenda = found(states, AGENDA, Agenda())
-        if now < agenda.sweep_at and now < min(agenda.due_at.values(), default=agenda.sweep_at):
+        if self.idle_s(states, now) > 0:
             return decision
+        agenda = found(states, AGENDA, Agenda())
         readers, due_at = dict(agenda.readers), dict(agenda.due_at)
         for source_id in [source_id for source_id, time in due_at.items() if time <= now]:
             held = list(_pins_of(states, readers[source_id]).values())
@@ -125,6 +125,10 @@ class Checkpoints(Machine[State]):
             agenda = agenda.but(sweep_at=now + _SWEEP_INTERVAL_S)
         decision.remember(AGENDA, agenda.but(readers=readers, due_at=due_at))
         return decision
+
+    def idle_s(self, states: Mapping[str, State], now: float) -> float:
+        agenda = found(states, AGENDA, Agenda())
+        return min([agenda.sweep_at, *agenda.due_at.values()]) - now
 
     def _forget_released(self, decision: Decision[State], states: Mapping[str, State], now: float) -> None:
         for key, state in states.items():

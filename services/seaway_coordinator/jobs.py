@@ -98,6 +98,9 @@ class Jobs(Machine[JobRecord]):
                 decision.send(Topic.EVENTS, name, expiry)
         return decision
 
+    def idle_s(self, states: Mapping[str, JobRecord], now: float) -> float:
+        return 0 if states else math.inf
+
     def _due_at(self, record: JobRecord) -> float:
         if not (job := record.job) or not _is_active(job):
             return record.changed_at + 60 * self._settings.history_job_expire_minutes

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from seaway.client import RESTORE_TIMEOUT_S
 from seaway.errors import BadInput, Transient
 from seaway.jobs.allowing import require_allowed_path
 from seaway.jobs.amending import amendment
@@ -20,8 +21,6 @@ from seaway.settings import Settings
 from seaway_gateway import native_forms as forms
 from seaway_gateway.cluster import TheCluster
 from seaway_gateway.native_forms import Accepted, TheJob
-
-_RESTORE_TIMEOUT_S = 900
 
 router = APIRouter(tags=["Change"])
 
@@ -143,7 +142,7 @@ def wait(cluster: TheCluster, entry: TheJob, form: forms.WaitForm | None = None)
 @router.post("/restore")
 def restore(cluster: TheCluster, form: forms.RestoreForm) -> Accepted:
     """Brings back the jobs that a lost cluster saved."""
-    return Accepted(reply=cluster.client(_RESTORE_TIMEOUT_S).restore(form.job))
+    return Accepted(reply=cluster.client(RESTORE_TIMEOUT_S).restore(form.job))
 
 
 @router.post("/catalog/refresh")

@@ -15,7 +15,6 @@ from seaway.settings import Settings
 from seaway_gateway.app import create_app
 from seaway_gateway.cluster import Cluster
 from seaway_gateway.guard import Access
-from seaway_gateway.webhook import Webhook
 
 _USUAL_PORT = 8080
 _MAX_CONNECTIONS = 1000
@@ -24,7 +23,11 @@ _log = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     access, cluster = Access.of(settings), Cluster(settings)
-    webhook = Webhook(settings, cluster.monitor.board) if settings.webhook_url else None
+    webhook = None
+    if settings.webhook_url:
+        from seaway_gateway.webhook import Webhook  # Slow to import.
+
+        webhook = Webhook(settings, cluster.monitor.board)
     config = _config(settings, access, cluster)
     listener = _listen(settings)
     Admin(settings).join_cluster()

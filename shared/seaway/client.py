@@ -35,6 +35,8 @@ from seaway.model.public import (
 from seaway.process import patiently
 from seaway.settings import Settings
 
+TIMEOUT_S, RESTORE_TIMEOUT_S = 60, 900
+
 _POLL_S = 0.25
 _COMMANDS_IN_FLIGHT = 1000  # Another client's command queues behind no more than these.
 _RESEND_S = 1
@@ -44,7 +46,7 @@ _AT_REST = (JobState.PAUSED, JobState.CANCELED, JobState.FINISHED, JobState.FAIL
 class Client:
     """`job` is a name or an id. A refused command raises BadInput, and no answer in time raises Transient."""
 
-    def __init__(self, settings: Settings | None = None, timeout_s: float = 60) -> None:
+    def __init__(self, settings: Settings | None = None, timeout_s: float = TIMEOUT_S) -> None:
         self._settings, self._timeout_s = settings or Settings.load(), timeout_s
         self._publisher = Publisher(self._settings)
 

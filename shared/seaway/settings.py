@@ -181,9 +181,11 @@ class Settings(BaseModel):
         try:
             return self.local_broker_file.read_text().strip()
         except FileNotFoundError:
-            raise BadInput(
-                f"No cluster is running in {self.home}.", "Run `seaway up`, or set SEAWAY_KAFKA to your brokers."
-            ) from None
+            raise self.no_cluster() from None
+
+    def no_cluster(self) -> BadInput:
+        fix = "Run `seaway up`, or set SEAWAY_KAFKA to your brokers."
+        return BadInput(f"No cluster is running in {self.home}.", fix)
 
 
 def _read_file() -> dict[str, Any]:

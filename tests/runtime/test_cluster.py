@@ -98,6 +98,10 @@ def write(settings, topic, value, on_commit=lambda: None):
     on_commit()
 
 
+def cluster_id(settings):
+    return AdminClient({"bootstrap.servers": settings.bootstrap_servers()}).list_topics(timeout=30).cluster_id
+
+
 def read(settings, topic):
     consumer = Consumer({"bootstrap.servers": settings.bootstrap_servers(), "group.id": topic})
     try:
@@ -167,6 +171,7 @@ def test_second_home_starts_once_and_stops_without_a_trace_or_harm_to_the_first(
         cluster, _ = pool.map(started, [settings] * 2)
     assert cluster.log_file("worker").read_text() == "instance local\n"
     assert settings.bootstrap_servers() != shared_settings.bootstrap_servers()
+    assert cluster_id(settings) != cluster_id(shared_settings)
 
     running = tree(cluster.pids()["supervisor"])
     assert cluster.stop()

@@ -6,8 +6,7 @@ import shlex
 import sys
 from typing import Any
 
-from seaway.cli.connecting import any_cluster, console_url, has_stored_jobs, is_up
-from seaway.cli.display import ProgressDisplay
+from seaway.cli.connecting import any_cluster, console_url, is_up, keep_running, may_have_jobs
 from seaway.cli.operating import await_start, await_state
 from seaway.cli.outcome import raise_unless_complete
 from seaway.client import Client, News
@@ -15,7 +14,6 @@ from seaway.errors import BadInput, NeedsOperator, Transient
 from seaway.jobs.definition import JobDefinition, read_job
 from seaway.model.public import Event, JobState, JobStatus, check_job_name
 from seaway.runtime.borrowing import is_temporary
-from seaway.runtime.cluster import LocalCluster
 from seaway.settings import Settings
 
 _PAUSE_TIMEOUT_S = 10
@@ -26,12 +24,11 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool, ve
     definition = read_job(job)
     name = check_job_name(name or definition.env.name)
     check_before_first_start(settings, definition, name)
-    with any_cluster(settings) as client, contextlib.closing(Client(settings, math.inf).news(name)) as news:
-        reply = Client(settings, math.inf).submit(job, name)
+    with any_cluster(settings, math.inf) as client, contextlib.closing(client.news(name)) as news:
+        reply = client.submit(job, name)
         if detach:
             await_start(client, reply)
-            if not settings.kafka:
-                LocalCluster(settings).detach()
+            keep_running(settings)
             say_started(reply)
             return
         if not settings.kafka and definition.env.mode == "STREAMING":
@@ -52,7 +49,7 @@ def run_job(settings: Settings, job: dict[str, Any], name: str, detach: bool, ve
 
 def check_before_first_start(settings: Settings, definition: JobDefinition, name: str) -> None:
     """A job that cannot run is not worth starting a cluster for."""
-    if not is_up(settings) and not has_stored_jobs(settings):
+    if not may_have_jobs(settings):
         from seaway.jobs.preflight import check_job
 
         check_job(definition, name, settings)
@@ -63,6 +60,8 @@ def say_started(reply: Event) -> None:
 
 
 def stay_with(client: Client, reply: Event, news: News, settings: Settings, until_paused: bool = False) -> JobStatus:
+    from seaway.cli.display import ProgressDisplay  # Slow to import, and by now the job is under way.
+
     display, started = ProgressDisplay(), False
     try:
         with display, contextlib.closing(client.watch(reply)) as statuses:

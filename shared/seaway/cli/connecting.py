@@ -4,8 +4,8 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
-from seaway.client import Client
-from seaway.errors import BadInput, Transient
+from seaway.client import TIMEOUT_S, Client
+from seaway.errors import Transient
 from seaway.runtime.borrowing import borrowed_cluster
 from seaway.runtime.cluster import LocalCluster
 from seaway.settings import Settings
@@ -18,8 +18,15 @@ def is_up(settings: Settings) -> bool:
     return bool(settings.kafka) or LocalCluster(settings).is_running()
 
 
-def has_stored_jobs(settings: Settings) -> bool:
-    return settings.local_broker_file.exists()
+def may_have_jobs(settings: Settings) -> bool:
+    """A cluster is running, or a stopped one has left its data."""
+    return is_up(settings) or settings.local_broker_file.exists()
+
+
+def keep_running(settings: Settings) -> None:
+    """Lets a cluster that this command has started outlive it."""
+    if not settings.kafka:
+        LocalCluster(settings).detach()
 
 
 def console_url(settings: Settings) -> str:
@@ -32,14 +39,12 @@ def console_url(settings: Settings) -> str:
 
 def running_cluster(settings: Settings) -> Client:
     if not is_up(settings):
-        raise BadInput(
-            f"No cluster is running in {settings.home}.", "Run `seaway up`, or set SEAWAY_KAFKA to your brokers."
-        )
+        raise settings.no_cluster()
     return Client(settings)
 
 
 @contextlib.contextmanager
-def any_cluster(settings: Settings) -> Iterator[Client]:
+def any_cluster(settings: Settings, timeout_s: float = TIMEOUT_S) -> Iterator[Client]:
     """Starts a local cluster for the time being, if none is running."""
 
     def has_unfinished_jobs() -> bool:
@@ -54,4 +59,4 @@ def any_cluster(settings: Settings) -> Iterator[Client]:
     if not is_up(settings):
         print("Starting a local cluster.", file=sys.stderr)
     with borrowed_cluster(settings, has_unfinished_jobs):
-        yield Client(settings)
+        yield Client(settings, timeout_s)

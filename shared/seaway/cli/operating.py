@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
-from seaway.cli.connecting import any_cluster, has_stored_jobs, is_up, running_cluster
+from seaway.cli.connecting import any_cluster, may_have_jobs, running_cluster
 from seaway.cli.outcome import raise_if_failed
 from seaway.client import Client
 from seaway.errors import BadInput, Transient
@@ -30,7 +30,7 @@ def resync(settings: Settings, job: str, tables: list[str]) -> None:
 
 def end(settings: Settings, job: str, force: bool, delete: bool) -> None:
     """Works without a running cluster too, so that a slot is never hard to get rid of."""
-    if not is_up(settings) and not has_stored_jobs(settings):
+    if not may_have_jobs(settings):
         raise BadInput(f"There is no job named {job!r} in {settings.home}.", "Check the name, and SEAWAY_HOME.")
     with any_cluster(settings) as client:
         reply = (client.delete if delete else client.cancel)(job, force)

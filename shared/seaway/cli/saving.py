@@ -6,7 +6,7 @@ from pathlib import Path
 from seaway.cli import job_files, operating, updating
 from seaway.cli.connecting import is_up, running_cluster
 from seaway.cli.display import plain
-from seaway.client import Client
+from seaway.client import RESTORE_TIMEOUT_S, Client
 from seaway.errors import NeedsOperator, Transient
 from seaway.model.public import JobStatus, SavepointStage
 from seaway.runtime.cluster import LocalCluster
@@ -14,7 +14,6 @@ from seaway.settings import Settings
 from seaway.storage.stores import FIX
 
 _STORING_TIMEOUT_S = 30
-_RESTORE_TIMEOUT_S = 900
 
 
 def savepoint(settings: Settings, job: str) -> None:
@@ -44,7 +43,7 @@ def restore(settings: Settings, job: str, file: Path | None, variables: Mapping[
     client = Client(settings)
     is_known = bool(job) and any(job in (status.name, status.id) for status in client.jobs())
     if not is_known:
-        for line in Client(settings, _RESTORE_TIMEOUT_S).restore(job).message.split("\n"):
+        for line in Client(settings, RESTORE_TIMEOUT_S).restore(job).message.split("\n"):
             print(plain(line))
     if changed:
         updating.replace_job(settings, job, changed)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from seaway.cli import attached, job_files, operating, saving
-from seaway.cli.connecting import any_cluster, running_cluster
+from seaway.cli.connecting import any_cluster, keep_running, running_cluster
 from seaway.cli.display import grid, new_console, plain
 from seaway.cli.main import run_command
 from seaway.cli.outcome import raise_if_failed
@@ -18,7 +18,6 @@ from seaway.errors import BadInput, NeedsOperator
 from seaway.jobfiles import load_job_file, parse_variables
 from seaway.jobs.shade import encode_shaded
 from seaway.model.public import JobState, JobStatus
-from seaway.runtime.cluster import LocalCluster
 from seaway.seatunnel import objects, operations
 from seaway.seatunnel.identity import FINAL, name_of, number_of, parse_number, state_of
 from seaway.settings import Settings
@@ -95,15 +94,14 @@ def _run(settings: Settings, loaded: job_files.LoadedJob, flags: argparse.Namesp
     given = flags.restore or flags.set_job_id
     order = operations.Order(loaded.job, flags.name, parse_number(given) if given else None, bool(flags.restore))
     attached.check_before_first_start(settings, loaded.definition, loaded.name)
-    with any_cluster(settings):
-        client = Client(settings, math.inf)
+    with any_cluster(settings, math.inf) as client:
         (submission,) = operations.submissions([order], client.jobs())
         with contextlib.closing(client.news(submission.name)) as news:
             reply = client.submit(submission.job, submission.name)
             print(f"Submitted the job {plain(submission.title)}, with the job id {submission.number}.", flush=True)
             if flags.detach and flags.master != "local":
                 operating.await_start(client, reply)
-                _outlive(settings)
+                keep_running(settings)
                 return
             try:
                 status = attached.stay_with(client, reply, news, settings, until_paused=True)
@@ -111,17 +109,12 @@ def _run(settings: Settings, loaded: job_files.LoadedJob, flags: argparse.Namesp
                 if flags.close_job == "true":
                     _cancel(Client(settings), client.status(submission.name))
                 else:
-                    _outlive(settings)
+                    keep_running(settings)
                 raise
     _print_statistics(status)
     raise_if_failed(status)
     if status.state is JobState.FAILED:
         raise NeedsOperator(f"The job {submission.number} has failed.")
-
-
-def _outlive(settings: Settings) -> None:
-    if not settings.kafka:
-        LocalCluster(settings).detach()
 
 
 def _cancel(client: Client, status: JobStatus) -> None:

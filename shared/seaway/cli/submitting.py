@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from seaway.cli.attached import check_before_first_start, say_started
-from seaway.cli.connecting import any_cluster
+from seaway.cli.connecting import any_cluster, keep_running
 from seaway.cli.job_files import LoadedJob, checked_by_name, naming
 from seaway.cli.operating import has_started
 from seaway.cli.outcome import raise_if_failed
 from seaway.client import Client
 from seaway.errors import BadInput, NeedsOperator, SeawayError
 from seaway.model.public import EventType
-from seaway.runtime.cluster import LocalCluster
 from seaway.settings import Settings
 
 
@@ -22,8 +21,8 @@ def submit(settings: Settings, paths: Sequence[Path], variables: Mapping[str, st
     first = next(iter(jobs.values()))
     with naming(first.path):
         check_before_first_start(settings, first.definition, first.name)
-    with any_cluster(settings):
-        failures = list(_start(settings, jobs))
+    with any_cluster(settings, math.inf) as client:
+        failures = list(_start(settings, client, jobs))
     if len(jobs) == 1 and failures:
         raise failures[0]
     for error in failures:
@@ -33,9 +32,9 @@ def submit(settings: Settings, paths: Sequence[Path], variables: Mapping[str, st
         raise kind(f"{len(failures)} of {len(jobs)} jobs did not start.", "Correct the errors above, and submit those.")
 
 
-def _start(settings: Settings, jobs: Mapping[str, LoadedJob]) -> Iterator[SeawayError]:
+def _start(settings: Settings, client: Client, jobs: Mapping[str, LoadedJob]) -> Iterator[SeawayError]:
     """Yields why a job did not."""
-    client, accepted, is_detached = Client(settings, math.inf), [], bool(settings.kafka)
+    accepted, is_detached = [], False
     replies = client.submit_all({name: loaded.job for name, loaded in jobs.items()})
     for loaded, reply in zip(jobs.values(), replies, strict=True):
         if reply.type is EventType.REJECTED:
@@ -50,6 +49,6 @@ def _start(settings: Settings, jobs: Mapping[str, LoadedJob]) -> Iterator[Seaway
             yield type(error)(f"{jobs[reply.name].path}: {error.cause}", error.fix)
             continue
         if not is_detached:
-            LocalCluster(settings).detach()
+            keep_running(settings)
             is_detached = True
         say_started(reply)

@@ -5,7 +5,7 @@ import json
 import shlex
 from collections.abc import Callable
 
-from seaway.cli.connecting import any_cluster, has_stored_jobs, is_up
+from seaway.cli.connecting import any_cluster, may_have_jobs
 from seaway.cli.display import grid, new_console, plain
 from seaway.cli.outcome import raise_if_failed
 from seaway.client import Client
@@ -55,7 +55,7 @@ def replay(settings: Settings, job: str, tables: list[str]) -> None:
 
 
 def _cluster(settings: Settings, job: str) -> contextlib.AbstractContextManager[Client]:
-    if not is_up(settings) and not has_stored_jobs(settings):
+    if not may_have_jobs(settings):
         raise BadInput(
             f"There is no job named {job!r} in {settings.home}.",
             "A finished job is kept only by a running cluster: run `seaway up` first, or `seaway sync --verify`.",

@@ -36,6 +36,14 @@ def credentials(security: Security) -> faust.SASLCredentials | faust.SSLCredenti
     return faust.SSLCredentials(context) if context else None
 
 
+class _App(faust.App):
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined, misc]
+        """It only consumes, and each further part would wake the process every second."""
+
+        enable_kafka_producer = False
+        enable_sensors = False
+
+
 class _Host:
     def __init__(
         self, name: str, settings: Settings, machines: Sequence[Machine[Any]], perform: Perform | None
@@ -65,7 +73,7 @@ class _Host:
     def _app(self) -> Any:
         instance, folder = self._settings.instance, self._settings.home / "faust" / self._name
         folder.mkdir(parents=True, exist_ok=True)  # faust insists on one, and leaves it empty.
-        return faust.App(
+        return _App(
             f"{self._settings.cluster}.{self._name}",
             broker=[f"kafka://{server.strip()}" for server in self._settings.bootstrap_servers().split(",")],
             broker_credentials=credentials(security_of(self._settings)),

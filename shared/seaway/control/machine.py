@@ -58,3 +58,7 @@ class Machine(Generic[S]):
 
     def tick(self, states: Mapping[str, S], now: float) -> Decision[S]:
         return Decision()
+
+    def idle_s(self, states: Mapping[str, S], now: float) -> float:
+        """For how long ticks would decide nothing, unless a message comes."""
+        return 0

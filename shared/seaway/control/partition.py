@@ -25,6 +25,7 @@ from seaway.settings import Settings
 
 _MAX_BATCH = 500
 _LAST_WORDS_S = 2
+_LONGEST_IDLE_S = 10  # The clock that machines go by may be set.
 # A transaction costs the broker far more than a message does, so under lasting load each batch waits for more.
 _FLOOD_MESSAGES, _FLOOD_WITHIN_S, _GATHER_S = 60, 12, 0.25
 _log = logging.getLogger(__name__)
@@ -85,7 +86,8 @@ class Partition:
             await self._load()
             next_tick = time.monotonic() + self._machine.tick_s
             while True:
-                batch = await self._next_batch(next_tick - time.monotonic())
+                idle_s = min(self._machine.idle_s(self._states, time.time()), _LONGEST_IDLE_S)
+                batch = await self._next_batch(max(next_tick - time.monotonic(), idle_s))
                 decisions = [self._decide(item) for item in batch]
                 if time.monotonic() >= next_tick:
                     decisions.append(self._applied(self._machine.tick(self._states, time.time())))
@@ -112,7 +114,8 @@ class Partition:
         batch = []
         if self.inputs.empty():
             try:
-                batch.append(await asyncio.wait_for(self.inputs.get(), max(wait_s, 0.001)))
+                async with asyncio.timeout(max(wait_s, 0.001)):
+                    batch.append(await self.inputs.get())
             except TimeoutError:
                 return []
         is_flooded = len(self._arrivals) == _FLOOD_MESSAGES and time.monotonic() - self._arrivals[0] < _FLOOD_WITHIN_S

@@ -41,9 +41,10 @@ def borrowed_cluster(settings: Settings, is_needed: Callable[[], bool]) -> Itera
 
 
 def _end(cluster: LocalCluster, is_needed: Callable[[], bool]) -> None:
+    needed = True
     try:
         needed = not cluster.is_running() or is_needed()
     finally:
-        cluster.stop()
+        cluster.stop(at_once=not needed)
     if not needed:
         cluster.erase()

@@ -1,19 +1,18 @@
 """A single-node Apache Kafka in KRaft mode, on loopback."""
 
-import base64
 import os
-import shutil
 import socket
 import struct
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 from seaway.durable_files import write_atomically
 from seaway.errors import NeedsOperator
+from seaway.model.base import digest
 from seaway.runtime import logs, processes
 from seaway.runtime.broker_launch import NODE_ID
+from seaway.runtime.broker_storage import create_storage
 from seaway.runtime.class_data import sharing_options
 from seaway.runtime.java import environment_without_options
 from seaway.runtime.layout import BROKER, Layout
@@ -46,6 +45,8 @@ controller.quorum.voters={node_id}@{controller}
 log.dirs={data}
 # Spares an idle node two fsyncs a second.
 metadata.max.idle.interval.ms=0
+# Nothing reads them, and JMX registers each one anew.
+metric.reporters=
 """
 
 _CONTROLLER_PROPERTIES = """\
@@ -83,7 +84,6 @@ group.min.session.timeout.ms=1000
 # A live broker must never lose its partitions, or it can drop commit markers: see broker_launch.py.
 broker.session.timeout.ms=2000000000
 controlled.shutdown.enable=false
-broker.heartbeat.interval.ms=500
 
 log.cleaner.dedupe.buffer.size=8388608
 log.cleaner.backoff.ms=5000
@@ -118,11 +118,12 @@ class Broker:
             file.write_text((_NODE_PROPERTIES + template).format_map(values))
             return file
 
+        def format_into(data: Path, cluster_id: str) -> None:
+            self._format(java, environment, configure("server", _SERVER_PROPERTIES, data.name), cluster_id)
+
         if not (self._folder / "data").exists():
-            draft = self._folder / "data.part"
-            shutil.rmtree(draft, ignore_errors=True)
-            self._format(java, environment, configure("server", _SERVER_PROPERTIES, draft.name))
-            draft.rename(self._folder / "data")
+            edition = digest(_NODE_PROPERTIES, _SERVER_PROPERTIES, *(jar.name for jar in jars))
+            create_storage(self._folder / "data", self._settings.downloads / "broker-storage" / edition, format_into)
         configure("server", _SERVER_PROPERTIES, "data")
         configure("controller", _CONTROLLER_PROPERTIES, "data")
         write_atomically(self._address_file, f"{client}\n".encode())
@@ -153,8 +154,7 @@ class Broker:
         write_atomically(file, f"{client} {controller}\n".encode())
         return [client, controller]
 
-    def _format(self, java: list[str], environment: dict[str, str], properties: Path) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    def _format(self, java: list[str], environment: dict[str, str], properties: Path, cluster_id: str) -> None:
         log = self._layout.log(BROKER)
         with log.open("ab") as output:
             tool = subprocess.run(

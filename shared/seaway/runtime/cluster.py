@@ -15,6 +15,7 @@ from seaway.errors import BadInput, NeedsOperator
 from seaway.runtime import logs, processes
 from seaway.runtime.broker import Broker
 from seaway.runtime.class_data import make_archives
+from seaway.runtime.forking import SEAWAY_COMMAND
 from seaway.runtime.jars import kafka_jars, spark_kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.layout import BROKER, SUPERVISOR, Layout
@@ -24,6 +25,17 @@ from seaway.settings import Settings
 
 SERVICES = ("coordinator", "catalog", "checkpoint", "capture", "worker", "gateway")
 
+_COMMON_MODULES = ["seaway.cli.main", "seaway.bus.member", "seaway.bus.metrics", "seaway.jobs.definition"]
+_CONTROL_MODULES = ["seaway.control.host", "faust.app.base", "faust.transport.drivers.aiokafka", "seaway.client"]
+# In the order of their starts. The worker's takes longest.
+_SHARED_MODULES = {
+    "worker": _COMMON_MODULES,
+    "coordinator": _CONTROL_MODULES,
+    "catalog": _CONTROL_MODULES,
+    "checkpoint": _CONTROL_MODULES,
+    "capture": _COMMON_MODULES,
+    "gateway": _COMMON_MODULES,
+}
 _START_TIMEOUT_S = 180
 _MAX_FAILURES = 3
 
@@ -36,8 +48,9 @@ class LocalCluster:
     """
 
     def __init__(self, settings: Settings, services: Mapping[str, Sequence[str]] | None = None) -> None:
+        self._shared_modules = _SHARED_MODULES if services is None else {}
         if services is None:
-            services = {name: [sys.executable, "-P", "-m", "seaway", "service", name] for name in SERVICES}
+            services = {name: [*SEAWAY_COMMAND, "service", name] for name in _SHARED_MODULES}
         self._settings = settings
         self._services = services
         self._layout = Layout(settings.home)
@@ -82,12 +95,15 @@ class LocalCluster:
             self._layout.detached.touch()
             self._layout.temporary.unlink(missing_ok=True)
 
-    def stop(self) -> bool:
-        """Ends the services, the broker and all their descendants. False if nothing was running."""
+    def stop(self, at_once: bool = False) -> bool:
+        """Ends the services, the broker and all their descendants. False if nothing was running.
+
+        `at_once` kills them, which leaves the next start to recover the broker's logs.
+        """
         if not self._layout.lock.exists():
             return processes.shut_down(self._layout.home)
         with locked(self._layout.lock):
-            was_running = processes.shut_down(self._layout.home)
+            was_running = processes.shut_down(self._layout.home, at_once)
             make_archives(self._layout)
         return was_running
 
@@ -130,10 +146,9 @@ class LocalCluster:
         shutil.rmtree(layout.run, ignore_errors=True)
         layout.run.mkdir(mode=0o700)
         plan = [] if self._settings.kafka else [self._broker.prepare(java, jars)]
-        plan += [
-            Program(name, list(command), str(layout.home), {"SEAWAY_READY_FILE": str(layout.ready(name))})
-            for name, command in self._services.items()
-        ]
+        for name, command in self._services.items():
+            environment = {"SEAWAY_READY_FILE": str(layout.ready(name))}
+            plan.append(Program(name, list(command), str(layout.home), environment, self._shared_modules.get(name, [])))
         layout.plan.write_text(json.dumps([asdict(program) for program in plan]))
 
         with layout.log(SUPERVISOR).open("ab") as output:
@@ -175,8 +190,11 @@ class LocalCluster:
         limits = {name: max(count + 2, _MAX_FAILURES) for name, count in State.read(self._layout).failures.items()}
         while supervisor_lives():
             failures = State.read(self._layout).failures
-            alive = self.pids()
-            waiting = [name for name in failures or [SUPERVISOR] if not (name in alive and self._is_ready(name))]
+            # The dearer questions are left for when no service is still starting.
+            waiting = [name for name in failures or [SUPERVISOR] if name != BROKER and not self._is_ready(name)]
+            if not waiting or any(failures.values()) or time.monotonic() > deadline:
+                alive = self.pids()
+                waiting = [name for name in failures or [SUPERVISOR] if not (name in alive and self._is_ready(name))]
             if not waiting:
                 return True
             if failing := [name for name in waiting if failures.get(name, 0) >= limits.get(name, _MAX_FAILURES)]:

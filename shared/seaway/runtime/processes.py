@@ -15,11 +15,12 @@ import psutil
 from seaway.runtime.layout import BROKER, SUPERVISOR
 
 _VARIABLE = "SEAWAY_LOCAL_PROCESS"
+_NAME_WIDTH = 16  # So that a fork can write its own mark over the supervisor's.
 _GRACE_S = 5
 
 
 def mark(home: Path, name: str) -> dict[str, str]:
-    return {_VARIABLE: f"{name}:{home.resolve()}"}
+    return {_VARIABLE: f"{name:{_NAME_WIDTH}}:{home.resolve()}"}
 
 
 def is_marked(pid: int, home: Path, name: str) -> bool:
@@ -51,8 +52,12 @@ def kill(home: Path, wanted: Callable[[str], bool]) -> None:
             return
 
 
-def shut_down(home: Path) -> bool:
+def shut_down(home: Path, at_once: bool = False) -> bool:
     """Ends every process of this home but the caller. False if there was none."""
+    if at_once:
+        found = find(home, lambda _: True)
+        kill(home, lambda _: True)
+        return bool(found)
     # A supervisor stops the others itself. The later steps are for when it is dead or stuck, or is the caller.
     ended = [
         _end(home, lambda name: name == SUPERVISOR, 3 * _GRACE_S),
@@ -82,7 +87,7 @@ def _end(home: Path, wanted: Callable[[str], bool], grace_s: float) -> bool:
 
 def _name(process: psutil.Process, home: str) -> str | None:
     name, _, its_home = process.environ().get(_VARIABLE, "").partition(":")
-    return name if its_home == home else None
+    return name.rstrip() if its_home == home else None
 
 
 def _wait(processes: Collection[psutil.Process], timeout_s: float) -> bool:

@@ -1,10 +1,12 @@
 """The process that runs a home's broker and services, and restarts whichever dies.
 
-It lives as long as the cluster, so it imports little: not even the settings.
+It imports little until the broker is on its way, and after that only what its forks share.
 """
 
+import gc
 import json
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -14,9 +16,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from seaway.runtime import logs, processes
+from seaway.runtime.forking import Fork, prepare_fork
 from seaway.runtime.layout import BROKER, SUPERVISOR, Layout
 
-_TICK_S = 0.1
+_TICK_S = 0.5  # A signal, such as that of a child's end, cuts it short.
 _HEALTHY_AFTER_S = 10
 _PAUSES_S = (0, 0, 0.5, 1, 2, 4, 8, 15)
 
@@ -29,6 +32,7 @@ class Program:
     command: list[str]
     folder: str
     environment: dict[str, str]
+    shared_modules: list[str] = field(default_factory=list)  # For a `seaway` command that may start as a fork.
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class State:
 class _Child:
     def __init__(self, program: Program, layout: Layout) -> None:
         self.name = program.name
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | Fork | None = None
         self.failures = 0
         self._program = program
         self._layout = layout
@@ -75,20 +79,29 @@ class _Child:
         return is_ready and time.monotonic() - self._started_at > _HEALTHY_AFTER_S
 
     def _start(self) -> None:
+        # By the time of a restart, an upgrade may have replaced the modules that were imported.
+        forks = not self._started_at and bool(modules := self._program.shared_modules) and prepare_fork(modules)
         self._started_at = time.monotonic()
         try:
             with self._layout.log(self.name).open("ab") as output:
-                self.process = subprocess.Popen(
-                    self._program.command,
-                    cwd=self._program.folder,
-                    env=os.environ | self._program.environment | processes.mark(self._layout.home, self.name),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
+                self.process = self._spawn(output.fileno(), forks)
         except OSError as error:
             self._bury(f"could not be started: {error}")
+
+    def _spawn(self, output: int, forks: bool) -> subprocess.Popen[bytes] | Fork:
+        program = self._program
+        environment = program.environment | processes.mark(self._layout.home, self.name)
+        if forks:
+            return Fork(program.command, program.folder, environment, output)
+        return subprocess.Popen(
+            program.command,
+            cwd=program.folder,
+            env=os.environ | environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
 
     def _bury(self, cause: str) -> None:
         self.process = None
@@ -108,9 +121,11 @@ class _Supervisor:
         self._children = [_Child(Program(**entry), layout) for entry in json.loads(layout.plan.read_bytes())]
         self._published = State()
         self._signalled = False
+        self._wake_ups: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an event, safe in a signal's handler.
 
     def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD):
             signal.signal(number, self._on_signal)
         log = self._layout.log(SUPERVISOR)
         try:
@@ -119,7 +134,8 @@ class _Supervisor:
                     child.tend()
                 self._publish()
                 logs.rotate_if_full(log)
-                time.sleep(_TICK_S)
+                with suppress(queue.Empty):
+                    self._wake_ups.get(timeout=_TICK_S)
             _note(log, f"stopping: {reason}")
         finally:
             self._layout.state.unlink(missing_ok=True)
@@ -128,8 +144,9 @@ class _Supervisor:
                 if child.process:
                     child.process.poll()
 
-    def _on_signal(self, *_: object) -> None:
-        self._signalled = True
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self._signalled |= number != signal.SIGCHLD
+        self._wake_ups.put(None)
 
     def _reason_to_stop(self) -> str | None:
         if self._signalled:
