@@ -20,7 +20,6 @@ from seaway.model.messages import (
     TablesFound,
     Unplaced,
 )
-from seaway.model.progress import Phase
 from seaway.model.public import CommandType, Event, EventType, JobState
 from seaway.settings import Settings
 from seaway_coordinator import commands, errands, lifecycle, reviving, savepoints
@@ -294,7 +293,7 @@ def _awaits_flush(job: Job, pipeline: Pipeline) -> bool:
 
 def _is_in_long_load(pipeline: Pipeline, now: float) -> bool:
     is_late = now - pipeline.asked_at > _LONG_LOAD_S
-    return is_late and any(table.state in (Phase.WAITING, Phase.COPYING) for table in pipeline.tables)
+    return is_late and any(table.is_loading for table in pipeline.tables)
 
 
 def _request_barriers(

@@ -10,13 +10,13 @@ from seaway.model.base import Problem
 from seaway.model.members import Member, Unit
 from seaway.model.messages import FEWEST_CONNECTIONS, Assignment, ConnectionShare, Heartbeat, Role, Unplaced
 from seaway.model.plans import Action
-from seaway_coordinator.units import Roster, State
+from seaway_coordinator.roster import Roster, State
 
 ROSTER = "roster"
 
 
-class Board:
-    """The states as they are with what has been decided so far."""
+class Placer:
+    """Makes one decision, and sees the states as they are with what it has decided so far."""
 
     def __init__(self, states: Mapping[str, State], connections: int) -> None:
         """`connections` are what all workers together may have to one endpoint."""

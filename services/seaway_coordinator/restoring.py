@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from seaway.bus import codec
 from seaway.bus.admin import Admin
+from seaway.bus.events import read_event
 from seaway.bus.publisher import Publisher, Send
 from seaway.bus.reader import TopicReader
 from seaway.bus.topics import Topic
@@ -156,7 +157,7 @@ def _has_expired(record: JobRecord, settings: Settings, now: float) -> bool:
 def _events(values: Sequence[bytes]) -> Iterator[Event]:
     for value in values:
         with contextlib.suppress(ValueError):
-            yield codec.decode(value, Event) if value.startswith(codec.MARKER) else Event.model_validate_json(value)
+            yield read_event(value)
 
 
 def _few(lines: list[str]) -> list[str]:

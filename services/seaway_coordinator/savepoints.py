@@ -1,7 +1,6 @@
 """A savepoint: streams apply what their sources have committed, the job pauses, and the storage takes its record."""
 
 from seaway.model.messages import SavepointStored
-from seaway.model.progress import Phase
 from seaway.model.public import SavepointStage
 from seaway_coordinator import lifecycle
 from seaway_coordinator.state import Job, Pipeline, Savepoint, Stage
@@ -32,6 +31,6 @@ def on_stored(job: Job, news: SavepointStored) -> Job:
 def _drains(pipeline: Pipeline, savepoint: Savepoint, now: float) -> bool:
     """One that is copying or in trouble stops at once. It loses nothing: its target and its pin keep its place."""
     flows = pipeline.plan.source_id and pipeline.stage is Stage.RUN and not pipeline.problem
-    is_loading = any(table.state in (Phase.WAITING, Phase.COPYING) for table in pipeline.tables)
+    is_loading = any(table.is_loading for table in pipeline.tables)
     is_ready = bool(flows) and not pipeline.source_problem and not is_loading and not pipeline.plan.unproven
     return is_ready and pipeline.flushed < savepoint.number and now < savepoint.drains_until

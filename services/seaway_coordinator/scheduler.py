@@ -8,8 +8,8 @@ from seaway.model.base import Message
 from seaway.model.members import Farewell, Member, Unit
 from seaway.model.messages import Heartbeat, Membership, Placement, Role
 from seaway.model.plans import CapturePlan
-from seaway_coordinator.placing import ROSTER, Board
-from seaway_coordinator.units import Roster, State
+from seaway_coordinator.placing import ROSTER, Placer
+from seaway_coordinator.roster import Roster, State
 
 MEMBER_TIMEOUT_S = 8
 LAST_MEMBER_TIMEOUT_S = 15  # Nobody could take its work, so haste would gain nothing.
@@ -31,41 +31,39 @@ class Scheduler(Machine[State]):
         self._rejects, self._connections = rejects, max_connections - _OTHER_CONNECTIONS
 
     def handle(self, states: Mapping[str, State], key: str, message: Message, now: float) -> Decision[State]:
-        board = Board(states, self._connections)
+        placer = Placer(states, self._connections)
         match message:
             case Heartbeat():
-                _on_heartbeat(board, message, now)
+                _on_heartbeat(placer, message, now)
             case Farewell():
-                known = board.members().get(key := _member_key(message))
+                known = placer.members().get(key := _member_key(message))
                 if known and known.heartbeat.process == message.process:
-                    board.decision.store(key, None)
-                    _regroup(board, board.roster.members, now)
+                    placer.decision.store(key, None)
+                    _regroup(placer, placer.roster.members, now)
             case Placement():
                 if unit := _revised(states, key := f"pipeline/{message.pipeline}", Role.WORKER, message, now):
-                    board.place(key, unit.but(pipeline=message.plan), self._rejects and message.is_new)
+                    placer.place(key, unit.but(pipeline=message.plan), self._rejects and message.is_new)
                     if unit.owner:
-                        board.place_waiting()
+                        placer.place_waiting()
             case Membership():
                 if unit := _revised(states, key := f"capture/{message.source_id}", Role.CAPTURE, message, now):
-                    board.place(key, _with_reader(unit, message))
-        return board.decision
+                    placer.place(key, _with_reader(unit, message))
+        return placer.decision
 
     def recover(self, states: Mapping[str, State], now: float) -> Decision[State]:
         """Members were not silent while nobody listened."""
-        board, members = (
-            Board(states, self._connections),
-            {key: state for key, state in states.items() if isinstance(state, Member)},
-        )
+        placer = Placer(states, self._connections)
+        members = {key: state for key, state in states.items() if isinstance(state, Member)}
         for key, member in members.items():
-            board.decision.remember(key, member.but(heard_at=now))
-        units = board.units()
+            placer.decision.remember(key, member.but(heard_at=now))
+        units = placer.units()
         waiting = tuple(key for key, unit in units if unit.wanted and not unit.owner)
         roster = Roster(members=tuple(members), waiting=waiting, rebalance_at=now + REBALANCE_AFTER_S)
-        board.decision.remember(ROSTER, roster)
+        placer.decision.remember(ROSTER, roster)
         for _, unit in units:
-            board.count(unit, +1)
-        board.share_connections()
-        return board.decision
+            placer.count(unit, +1)
+        placer.share_connections()
+        return placer.decision
 
     def tick(self, states: Mapping[str, State], now: float) -> Decision[State]:
         decision: Decision[State] = Decision()
@@ -75,8 +73,8 @@ class Scheduler(Machine[State]):
         return decision
 
 
-def _on_heartbeat(board: Board, heartbeat: Heartbeat, now: float) -> None:
-    key, decision, before = _member_key(heartbeat), board.decision, board.members()
+def _on_heartbeat(placer: Placer, heartbeat: Heartbeat, now: float) -> None:
+    key, decision, before = _member_key(heartbeat), placer.decision, placer.members()
     known, member = before.get(key), Member(heartbeat=heartbeat, heard_at=now)
     if known and known.heartbeat.process == heartbeat.process:
         (decision.remember if known.heartbeat.tags == heartbeat.tags else decision.store)(key, member)
@@ -86,32 +84,32 @@ def _on_heartbeat(board: Board, heartbeat: Heartbeat, now: float) -> None:
         decision.store(key, member)
     _drop_silent_members(decision, before, key, now)
     if decision.durable:
-        _regroup(board, {**before, key: member}, now)
-    elif (due_at := board.roster.rebalance_at) is not None and now >= due_at:
-        _rebalance(board, now)
+        _regroup(placer, {**before, key: member}, now)
+    elif (due_at := placer.roster.rebalance_at) is not None and now >= due_at:
+        _rebalance(placer, now)
 
 
 def _member_key(message: Heartbeat | Farewell) -> str:
     return f"member/{message.role}/{message.instance}"
 
 
-def _regroup(board: Board, member_keys: Iterable[str], now: float) -> None:
+def _regroup(placer: Placer, member_keys: Iterable[str], now: float) -> None:
     """After members have come or gone."""
-    board.note(members=tuple(key for key in member_keys if board.states[key]), rebalance_at=now + REBALANCE_AFTER_S)
-    board.share_connections()
-    living = {member.heartbeat.process for member in board.members().values()}
+    placer.note(members=tuple(key for key in member_keys if placer.states[key]), rebalance_at=now + REBALANCE_AFTER_S)
+    placer.share_connections()
+    living = {member.heartbeat.process for member in placer.members().values()}
     # Work that has lost its owner goes before work that has never had one.
-    for key, unit in sorted(board.units(), key=lambda item: item[1].owner is None):
+    for key, unit in sorted(placer.units(), key=lambda item: item[1].owner is None):
         if unit.wanted and unit.owner not in living:
-            board.place(key, unit)
+            placer.place(key, unit)
 
 
-def _rebalance(board: Board, now: float) -> None:
-    if any(now - member.heard_at > MEMBER_TIMEOUT_S / 2 for member in board.members().values()):
+def _rebalance(placer: Placer, now: float) -> None:
+    if any(now - member.heard_at > MEMBER_TIMEOUT_S / 2 for member in placer.members().values()):
         return  # Work that runs must not move to a process that may be dead.
-    if board.rebalance(_MOVES_PER_HEARTBEAT):
-        board.note(rebalance_at=None)
-    board.place_waiting()
+    if placer.rebalance(_MOVES_PER_HEARTBEAT):
+        placer.note(rebalance_at=None)
+    placer.place_waiting()
 
 
 def _drop_silent_members(decision: Decision[State], members: dict[str, Member], heard: str, now: float) -> None:

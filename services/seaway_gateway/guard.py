@@ -72,7 +72,7 @@ class Access:
         if method in _LOOKING and _PAGES.fullmatch(route):
             return
         self._check_origin(headers)
-        if self.has_tokens and not self.is_admin(headers):
+        if not self.is_admin(headers):
             if not _matches(self.read_token, headers):
                 raise Refused(401, "The token is missing or wrong.", "Send it as `Authorization: Bearer TOKEN`.")
             if method not in _LOOKING:

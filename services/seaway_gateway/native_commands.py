@@ -61,7 +61,7 @@ def replace(cluster: TheCluster, entry: TheJob, form: forms.JobForm) -> Accepted
     """Gives a streaming job a new definition. Tables and sinks that stay keep their progress."""
     sent = form.read(cluster.settings)
     check_update(sent.job, entry.status.name, cluster.settings)
-    return Accepted(reply=cluster.shown(cluster.client().update(entry.status.name, sent.job)), warnings=sent.warnings)
+    return Accepted(reply=cluster.shown(cluster.client().update(entry.status, sent.job)), warnings=sent.warnings)
 
 
 @router.patch("/jobs/{job}")
@@ -73,60 +73,60 @@ def amend(cluster: TheCluster, entry: TheJob, form: forms.AmendmentForm) -> Acce
         wanted = amendment(form.tables, form.add_tables, form.remove_tables, form.add_sinks, form.remove_sinks, env)
     if wanted == Amendment():
         raise BadInput("The update changes nothing.", "Name tables, sinks or options of env.")
-    return Accepted(reply=cluster.shown(cluster.client().amend(entry.status.name, wanted)))
+    return Accepted(reply=cluster.shown(cluster.client().amend(entry.status, wanted)))
 
 
 @router.delete("/jobs/{job}")
 def delete(cluster: TheCluster, entry: TheJob, force: bool = False) -> Accepted:
     """Cancels a job and forgets it. The target's rows stay."""
-    return Accepted(reply=cluster.shown(cluster.client().delete(entry.status.name, force), may_vanish=True))
+    return Accepted(reply=cluster.shown(cluster.client().delete(entry.status, force), may_vanish=True))
 
 
 @router.post("/jobs/{job}/pause")
 def pause(cluster: TheCluster, entry: TheJob) -> Accepted:
-    return Accepted(reply=cluster.shown(cluster.client().pause(entry.status.name)))
+    return Accepted(reply=cluster.shown(cluster.client().pause(entry.status)))
 
 
 @router.post("/jobs/{job}/resume")
 def resume(cluster: TheCluster, entry: TheJob) -> Accepted:
     """Also from a savepoint, and after a failure."""
-    return Accepted(reply=cluster.shown(cluster.client().resume(entry.status.name)))
+    return Accepted(reply=cluster.shown(cluster.client().resume(entry.status)))
 
 
 @router.post("/jobs/{job}/savepoint")
 def savepoint(cluster: TheCluster, entry: TheJob) -> Accepted:
     """It is stored once the status's `savepoint` is `done`."""
-    return Accepted(reply=cluster.shown(cluster.client().savepoint(entry.status.name)))
+    return Accepted(reply=cluster.shown(cluster.client().savepoint(entry.status)))
 
 
 @router.post("/jobs/{job}/cancel")
 def cancel(cluster: TheCluster, entry: TheJob, form: forms.ForceForm | None = None) -> Accepted:
-    return Accepted(reply=cluster.shown(cluster.client().cancel(entry.status.name, bool(form and form.force))))
+    return Accepted(reply=cluster.shown(cluster.client().cancel(entry.status, bool(form and form.force))))
 
 
 @router.post("/jobs/{job}/resync")
 def resync(cluster: TheCluster, entry: TheJob, form: forms.TablesForm | None = None) -> Accepted:
     """Empties target tables, and copies them again."""
-    return Accepted(reply=cluster.shown(cluster.client().resync(entry.status.name, form.tables if form else ())))
+    return Accepted(reply=cluster.shown(cluster.client().resync(entry.status, form.tables if form else ())))
 
 
 @router.post("/jobs/{job}/verify")
 def verify(cluster: TheCluster, entry: TheJob, form: forms.VerifyForm | None = None) -> Accepted:
     """The result appears in each pipeline's `errand`, whose number is the reply's version."""
     form = form or forms.VerifyForm()
-    return Accepted(reply=cluster.shown(cluster.client().verify(entry.status.name, form.tables, form.repair)))
+    return Accepted(reply=cluster.shown(cluster.client().verify(entry.status, form.tables, form.repair)))
 
 
 @router.post("/jobs/{job}/cutover")
 def cutover(cluster: TheCluster, entry: TheJob, form: forms.RepairForm | None = None) -> Accepted:
     """Its result appears as a verify's does."""
-    return Accepted(reply=cluster.shown(cluster.client().cutover(entry.status.name, bool(form and form.repair))))
+    return Accepted(reply=cluster.shown(cluster.client().cutover(entry.status, bool(form and form.repair))))
 
 
 @router.post("/jobs/{job}/replay")
 def replay(cluster: TheCluster, entry: TheJob, form: forms.TablesForm | None = None) -> Accepted:
     """Tries the dead letters again. Its result appears as a verify's does."""
-    return Accepted(reply=cluster.shown(cluster.client().replay(entry.status.name, form.tables if form else ())))
+    return Accepted(reply=cluster.shown(cluster.client().replay(entry.status, form.tables if form else ())))
 
 
 @router.post("/jobs/{job}/wait")

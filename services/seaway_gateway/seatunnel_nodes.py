@@ -16,9 +16,8 @@ from seaway.errors import BadInput, Transient
 from seaway.jobs.coercion import as_string
 from seaway.jobs.definition import load_json
 from seaway.members import ClusterMember
-from seaway.model.public import Sample
+from seaway.model.public import Sample, moment
 from seaway.seatunnel.identity import FINAL, name_of, parse_number, state_of
-from seaway.seatunnel.objects import moment
 from seaway.seatunnel.operations import unknown
 from seaway_gateway.cluster import Cluster, TheCluster
 from seaway_gateway.native_views import history

@@ -10,8 +10,8 @@ import requests
 from confluent_kafka import KafkaException, Message
 
 from seaway.bus.clients import new_consumer
+from seaway.bus.events import read_event
 from seaway.bus.topics import Topic
-from seaway.client import read_event
 from seaway.errors import BadInput
 from seaway.model.public import Event, EventType, JobState
 from seaway.monitor.board import Board

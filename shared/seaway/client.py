@@ -1,4 +1,4 @@
-"""A typed client. It only writes to the command topic and reads the events and status topics."""
+"""A typed client. It commands and watches jobs through the public topics alone."""
 
 import contextlib
 import itertools
@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any
 
 from seaway.bus import codec
+from seaway.bus.events import News, read_event
 from seaway.bus.member import TAGS_PREFIX
 from seaway.bus.metrics import is_fresh
 from seaway.bus.publisher import Publisher
@@ -44,7 +45,10 @@ _AT_REST = (JobState.PAUSED, JobState.CANCELED, JobState.FINISHED, JobState.FAIL
 
 
 class Client:
-    """`job` is a name or an id. A refused command raises BadInput, and no answer in time raises Transient."""
+    """A refused command raises BadInput, and no answer in time raises Transient.
+
+    `job` is a name or an id. A command also takes the job's status, which spares looking it up.
+    """
 
     def __init__(self, settings: Settings | None = None, timeout_s: float = TIMEOUT_S) -> None:
         self._settings, self._timeout_s = settings or Settings.load(), timeout_s
@@ -66,51 +70,51 @@ class Client:
             ]
         )
 
-    def update(self, name: str, job: Mapping[str, Any]) -> Event:
+    def update(self, name: str | JobStatus, job: Mapping[str, Any]) -> Event:
         """Gives a streaming job a new definition. Tables and sinks that stay keep their progress."""
         text = self._sealed(job)
-        return self._command(CommandType.UPDATE, self.status(name).name, job=text)
+        return self._command(CommandType.UPDATE, self._name_of(name), job=text)
 
-    def amend(self, job: str, amendment: Amendment) -> Event:
+    def amend(self, job: str | JobStatus, amendment: Amendment) -> Event:
         """An update that changes the stored definition, for a caller that does not have it."""
-        return self._command(CommandType.UPDATE, self.status(job).name, amendment=sealed(amendment, self._settings))
+        return self._command(CommandType.UPDATE, self._name_of(job), amendment=sealed(amendment, self._settings))
 
-    def verify(self, job: str, tables: Sequence[str] = (), repair: bool = False) -> Event:
+    def verify(self, job: str | JobStatus, tables: Sequence[str] = (), repair: bool = False) -> Event:
         """The result appears in each pipeline's status, as the errand whose number is the reply's version."""
-        return self._command(CommandType.VERIFY, self.status(job).name, tables=tuple(tables), repair=repair)
+        return self._command(CommandType.VERIFY, self._name_of(job), tables=tuple(tables), repair=repair)
 
-    def cutover(self, job: str, repair: bool = False) -> Event:
-        return self._command(CommandType.CUTOVER, self.status(job).name, repair=repair)
+    def cutover(self, job: str | JobStatus, repair: bool = False) -> Event:
+        return self._command(CommandType.CUTOVER, self._name_of(job), repair=repair)
 
-    def replay(self, job: str, tables: Sequence[str] = ()) -> Event:
-        return self._command(CommandType.REPLAY, self.status(job).name, tables=tuple(tables))
+    def replay(self, job: str | JobStatus, tables: Sequence[str] = ()) -> Event:
+        return self._command(CommandType.REPLAY, self._name_of(job), tables=tuple(tables))
 
-    def pause(self, job: str) -> Event:
-        return self._command(CommandType.PAUSE, self.status(job).name)
+    def pause(self, job: str | JobStatus) -> Event:
+        return self._command(CommandType.PAUSE, self._name_of(job))
 
-    def resume(self, job: str) -> Event:
-        return self._command(CommandType.RESUME, self.status(job).name)
+    def resume(self, job: str | JobStatus) -> Event:
+        return self._command(CommandType.RESUME, self._name_of(job))
 
-    def savepoint(self, job: str) -> Event:
+    def savepoint(self, job: str | JobStatus) -> Event:
         """Stops the job. Its status's `savepoint` becomes `done` once the checkpoint storage has it."""
-        return self._command(CommandType.SAVEPOINT, self.status(job).name)
+        return self._command(CommandType.SAVEPOINT, self._name_of(job))
 
     def restore(self, job: str = "") -> Event:
         """Brings back all the jobs that a lost cluster saved, or one of them. Returns once they are back."""
         return self._command(CommandType.RESTORE, job and check_job_name(job))
 
-    def cancel(self, job: str, force: bool = False) -> Event:
-        return self._command(CommandType.CANCEL, self.status(job).name, force=force)
+    def cancel(self, job: str | JobStatus, force: bool = False) -> Event:
+        return self._command(CommandType.CANCEL, self._name_of(job), force=force)
 
-    def delete(self, job: str, force: bool = False) -> Event:
-        return self._command(CommandType.DELETE, self.status(job).name, force=force)
+    def delete(self, job: str | JobStatus, force: bool = False) -> Event:
+        return self._command(CommandType.DELETE, self._name_of(job), force=force)
 
     def delete_all(self, names: Sequence[str]) -> list[Event]:
         """Returns the replies, rejected ones included."""
         return self._exchange([_new(CommandType.DELETE, name) for name in names])
 
-    def resync(self, job: str, tables: Sequence[str] = ()) -> Event:
-        return self._command(CommandType.RESYNC, self.status(job).name, tables=tuple(tables))
+    def resync(self, job: str | JobStatus, tables: Sequence[str] = ()) -> Event:
+        return self._command(CommandType.RESYNC, self._name_of(job), tables=tuple(tables))
 
     def refresh_catalog(self, url: str, password: str = "") -> Event:
         """Has the catalog forget a database's tables and read them anew. Returns once it has."""
@@ -159,7 +163,7 @@ class Client:
                 if (entry := reader.poll(_POLL_S)) and entry.key == name:
                     yield read_event(entry.value)
 
-    def news(self, name: str) -> "News":
+    def news(self, name: str) -> News:
         return News(self._reader(Topic.EVENTS, from_now=True, key=name), name, self._timeout_s)
 
     def watch(self, reply: Event, timeout_s: float | None = None) -> Generator[JobStatus, None, None]:
@@ -233,6 +237,9 @@ class Client:
                     raise BadInput(f"The job {job!r} was deleted.", "`seaway jobs` lists the others.")
                 yield status
 
+    def _name_of(self, job: str | JobStatus) -> str:
+        return (self.status(job) if isinstance(job, str) else job).name
+
     def _sealed(self, job: Mapping[str, Any]) -> str:
         return json.dumps(seal_job(load_json(json.dumps(dict(job)), "job"), self._settings))
 
@@ -283,24 +290,6 @@ class Client:
         return patiently(lambda: TopicReader(self._settings, topic, from_now=from_now, key=key), timeout_s)
 
 
-class News:
-    """A job's events from now on, for a caller that is busy watching its status."""
-
-    def __init__(self, reader: TopicReader, name: str, timeout_s: float) -> None:
-        self._reader, self._name, self._timeout_s = reader, name, timeout_s
-
-    def at_hand(self) -> list[Event]:
-        return [
-            read_event(entry.value) for entry in iter(lambda: self._reader.poll(0), None) if entry.key == self._name
-        ]
-
-    def all_so_far(self) -> list[Event]:
-        return [read_event(entry.value) for entry in self._reader.arrived(self._timeout_s) if entry.key == self._name]
-
-    def close(self) -> None:
-        self._reader.close()
-
-
 def _new(kind: CommandType, name: str, **fields: Any) -> Command:
     return Command(id=uuid.uuid4().hex, type=kind, name=name, **fields)
 
@@ -342,9 +331,3 @@ def _next_under(reader: TopicReader, key: str) -> Entry | None:
         if (entry := reader.poll(left)) and entry.key == key:
             return entry
     return None
-
-
-def read_event(value: bytes | None) -> Event:
-    """The reply to a JSON command is JSON."""
-    value = value or b""
-    return codec.decode(value, Event) if value.startswith(codec.MARKER) else Event.model_validate_json(value)

@@ -19,7 +19,7 @@ import pytest
 from seaway.demo.bank import fingerprint
 from seaway.demo.postgres import ThrowawayPostgres
 from seaway.runtime.broker import JVM_OPTIONS
-from seaway.runtime.cluster import SERVICES
+from seaway.runtime.cluster import LOCAL_SERVICES
 from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK, free_port
@@ -129,11 +129,11 @@ def test_compose_refuses_to_start_without_its_secrets_and_the_image_is_not_root(
 def test_the_demo_profile_replicates_with_two_workers_and_two_gateways(tmp_path):
     with contextlib.ExitStack() as stack:
         project = Project(tmp_path, stack)
-        assert project.services.keys() == {*SERVICES, "kafka", "demo", "demo-source", "demo-target"}
+        assert project.services.keys() == {*LOCAL_SERVICES, "kafka", "demo", "demo-source", "demo-target"}
         assert not any("container_name" in service for service in project.services.values())
         project.start_kafka()
         source, target = project.start_postgres("demo-source"), project.start_postgres("demo-target")
-        replicas = [(name, 1) for name in SERVICES] + [("worker", 2), ("gateway", 2)]
+        replicas = [(name, 1) for name in LOCAL_SERVICES] + [("worker", 2), ("gateway", 2)]
         ports = {replica: project.start(*replica) for replica in replicas}
         for (name, _), own in ports.items():
             project.await_health(name, own)
@@ -151,6 +151,6 @@ def test_the_demo_profile_replicates_with_two_workers_and_two_gateways(tmp_path)
         for table in ("accounts", "transfers"):
             assert fingerprint(target, table) == fingerprint(source, table)
         assert "allowed_paths" in admin.post("/api/v1/sync", {"source": source, "target": "/srv/lake"}, 400)["fix"]
-        for name in SERVICES:
+        for name in LOCAL_SERVICES:
             lines = [json.loads(line) for line in project.log(f"{name}-1").splitlines() if line.startswith("{")]
             assert (name, "Ready.") in [(line["service"], line["message"]) for line in lines]

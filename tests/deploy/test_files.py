@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from seaway.runtime.cluster import SERVICES
+from seaway.runtime.cluster import LOCAL_SERVICES
 from seaway.settings import Settings
 from tests.deploy.tools import run
 from tests.support.checkout import CHECKOUT
@@ -24,7 +24,9 @@ def test_the_chart_runs_every_service_with_settings_that_seaway_takes(tmp_path, 
     assert "Set settings.kafka" in run("helm", "template", "sync", CHART, code=1)
     objects = list(yaml.safe_load_all(run("helm", "template", "sync", CHART, *VALUES)))
     pods = [one["spec"]["template"]["spec"] for one in objects if one["kind"] == "StatefulSet"]
-    assert sorted(pod["containers"][0]["args"] for pod in pods) == sorted(["seaway", "service", s] for s in SERVICES)
+    assert sorted(pod["containers"][0]["args"] for pod in pods) == sorted(
+        ["seaway", "service", s] for s in LOCAL_SERVICES
+    )
     (config,) = [one["data"]["seaway.yaml"] for one in objects if one["kind"] == "ConfigMap"]
     (tmp_path / "seaway.yaml").write_text(config)
     monkeypatch.chdir(tmp_path)

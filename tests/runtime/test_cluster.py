@@ -9,13 +9,14 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from seaway.errors import BadInput, NeedsOperator
 from seaway.runtime import logs, processes
-from seaway.runtime.cluster import LocalCluster
+from seaway.runtime.cluster import LOCAL_SERVICES, LocalCluster
 from seaway.settings import Settings
 from tests.support.processes import listeners, survivors, tree
 from tests.support.waiting import wait_for
@@ -226,6 +227,24 @@ def test_interrupted_start_leaves_no_process(settings, start_owner, number):
     owner.wait()
     if number == signal.SIGKILL:
         wait_for(lambda: not survivors(running))
+    assert not survivors(running)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere no service starts as a fork.")
+def test_forked_services_look_and_restart_like_any_other(settings, start_owner):
+    start_owner(None, detached=False)
+    cluster = LocalCluster(settings)
+    wait_for(lambda: cluster.pids().keys() >= LOCAL_SERVICES.keys())
+    services = {name: psutil.Process(pid) for name, pid in cluster.pids().items() if name in LOCAL_SERVICES}
+    for name, process in services.items():
+        assert process.cmdline()[-3:] == ["seaway", "service", name]
+        assert "SEAWAY_READY_FILE" not in process.environ()  # A program that was run would show it.
+    (killed := services.pop("catalog")).kill()
+    wait_for(lambda: cluster.pids().get("catalog", killed.pid) != killed.pid)
+    assert survivors(services.values()) == list(services.values())
+
+    running = tree(cluster.pids()["supervisor"])
+    assert cluster.stop(at_once=True)
     assert not survivors(running)
 
 

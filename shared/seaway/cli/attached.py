@@ -6,10 +6,11 @@ import shlex
 import sys
 from typing import Any
 
+from seaway.bus.events import News
 from seaway.cli.connecting import any_cluster, console_url, is_up, keep_running, may_have_jobs
 from seaway.cli.operating import await_start, await_state
 from seaway.cli.outcome import raise_unless_complete
-from seaway.client import Client, News
+from seaway.client import Client
 from seaway.errors import BadInput, NeedsOperator, Transient
 from seaway.jobs.definition import JobDefinition, read_job
 from seaway.model.public import Event, JobState, JobStatus, check_job_name

@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from seaway.cli.printing import plain
 from seaway.model.base import Problem
 from seaway.model.progress import Phase
 from seaway.model.public import Event, EventType, JobStatus, LaneKind, TableStatus
@@ -16,7 +17,6 @@ from seaway.model.public import Event, EventType, JobStatus, LaneKind, TableStat
 _RATE_WINDOW_S = 5
 _LINE_INTERVAL_S = 2
 _UNDER_WAY = (Phase.COPYING, Phase.ALTERING, Phase.STALE, Phase.CATCHING_UP)
-_MOST_URGENT_FIRST = (Phase.PAUSED, *_UNDER_WAY, Phase.WAITING, Phase.LIVE, Phase.DONE)
 _COLOURS = {Phase.PAUSED: "red", Phase.LIVE: "green"} | dict.fromkeys(_UNDER_WAY, "yellow")
 
 
@@ -26,11 +26,6 @@ def new_console() -> Console:
     if not console.is_terminal:
         console.width = 400
     return console
-
-
-def plain(text: str) -> str:
-    """A table's name must not be able to steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def grid(*headers: str, numbers_from: int) -> Table:
@@ -43,7 +38,7 @@ def grid(*headers: str, numbers_from: int) -> Table:
 def describe(status: JobStatus, rate: float | None = None, max_tables: int | None = None) -> Group:
     tables = status.tables
     if max_tables and len(tables) > max_tables:
-        tables = sorted(tables, key=lambda table: _MOST_URGENT_FIRST.index(table.state))[:max_tables]
+        tables = sorted(tables, key=lambda table: table.urgency)[:max_tables]
     rows = grid("table", "state", "rows copied", *(["changes"] if status.streaming else []), numbers_from=2)
     for table in tables:
         changes = [f"{table.changes:,}"] if status.streaming else []

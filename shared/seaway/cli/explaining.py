@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seaway.cli.display import plain
+from seaway.cli.printing import plain
 from seaway.jobs.definition import read_job
 from seaway.jobs.preflight import plan_job
 from seaway.planner import explain as drawing

@@ -1,14 +1,14 @@
 """The commands that only look."""
 
 import json
-from datetime import datetime
 
 from rich.text import Text
 
 from seaway.cli.connecting import running_cluster
-from seaway.cli.display import describe, grid, new_console, plain
+from seaway.cli.display import describe, grid, new_console
 from seaway.cli.outcome import raise_unless_complete
-from seaway.model.public import JobState
+from seaway.cli.printing import plain
+from seaway.model.public import JobState, moment
 from seaway.settings import Settings
 
 
@@ -20,7 +20,7 @@ def list_jobs(settings: Settings, as_json: bool) -> None:
     rows = grid("name", "id", "state", "submitted", "tables", "rows copied", "changes", numbers_from=4)
     for job in jobs:
         counts = len(job.tables), sum(t.rows_copied for t in job.tables), sum(t.changes for t in job.tables)
-        rows.add_row(Text(job.name), job.id, job.state, _moment(job.submitted_ms), *(f"{count:,}" for count in counts))
+        rows.add_row(Text(job.name), job.id, job.state, moment(job.submitted_ms), *(f"{count:,}" for count in counts))
     new_console().print(rows if jobs else "There are no jobs.")
 
 
@@ -41,7 +41,7 @@ def show_history(settings: Settings, job: str, follow: bool) -> None:
         if not event.is_routine:
             fix = f" Fix: {event.fix}" if event.fix else ""
             for line in f"{event.message}{fix}".split("\n"):
-                print(plain(f"{_moment(event.time_ms)}  {event.type:<8}  {line}"), flush=True)
+                print(plain(f"{moment(event.time_ms)}  {event.type:<8}  {line}"), flush=True)
 
 
 def wait_for(settings: Settings, jobs: list[str], timeout_s: float | None) -> None:
@@ -60,7 +60,3 @@ def show_metrics(settings: Settings, as_json: bool) -> None:
         for name, value in sorted(sample.values.items()):
             rows.add_row(sample.service, Text(sample.instance), name, f"{value:,.3f}".rstrip("0").rstrip("."))
     new_console().print(rows if rows.row_count else "No service has reported yet.")
-
-
-def _moment(time_ms: int) -> str:
-    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"

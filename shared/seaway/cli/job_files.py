@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from seaway.cli.printing import plain, print_error
 from seaway.errors import BadInput
 from seaway.jobfiles import JobFile, load_job_file
 from seaway.jobfiles.loading import SECTIONS
@@ -55,7 +56,7 @@ def load(settings: Settings, path: Path, variables: Mapping[str, str], strict: b
 
 def check(settings: Settings, paths: Sequence[Path], variables: Mapping[str, str], strict: bool, connect: bool) -> None:
     for loaded, unchecked in _checked(settings, paths, variables, strict, connect):
-        print(_printable(f"{loaded.path}: OK"))
+        print(plain(f"{loaded.path}: OK"))
         if unchecked:
             reason = "only a worker can look them up" if connect else "that takes --connect"
             print(f"  The tables and columns of {', '.join(unchecked)} were not checked: {reason}.")
@@ -88,7 +89,7 @@ def _checked(
         except BadInput as error:
             if len(paths) == 1:
                 raise
-            print(f"Error: {error.cause}\nFix: {error.fix}", file=sys.stderr)
+            print_error(error)
             refused += 1
             continue
         plans = [result for result in results if isinstance(result, PipelinePlan)]
@@ -113,8 +114,4 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def _say(text: str) -> None:
-    print(_printable(text), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    print(plain(text), file=sys.stderr)

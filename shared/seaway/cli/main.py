@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from seaway.cli import sync_options as shaping
+from seaway.cli.printing import print_error
 from seaway.errors import BadInput, SeawayError
 from seaway.settings import Settings
 
@@ -59,7 +60,7 @@ def run_command(command: Callable[[], object]) -> None:
     try:
         command()
     except SeawayError as error:
-        print(f"Error: {error.cause}" + (f"\nFix: {error.fix}" if error.fix else ""), file=sys.stderr)
+        print_error(error)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -7,7 +7,8 @@ import sys
 from rich.text import Text
 
 from seaway.cli.connecting import running_cluster
-from seaway.cli.display import grid, new_console, plain
+from seaway.cli.display import grid, new_console
+from seaway.cli.printing import plain
 from seaway.members import SERVICES
 from seaway.settings import Settings
 

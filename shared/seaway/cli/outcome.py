@@ -3,14 +3,19 @@
 import shlex
 
 from seaway.errors import BadInput, NeedsOperator
+from seaway.model.base import Problem
 from seaway.model.progress import Phase
 from seaway.model.public import JobState, JobStatus
 
 
+def error_of(problem: Problem) -> BadInput | NeedsOperator:
+    return (BadInput if problem.bad_input else NeedsOperator)(problem.cause, problem.fix)
+
+
 def raise_if_failed(status: JobStatus) -> None:
     for pipeline in status.pipelines:
-        if pipeline.state is JobState.FAILED and (problem := pipeline.problem):
-            raise (BadInput if problem.bad_input else NeedsOperator)(problem.cause, problem.fix)
+        if pipeline.state is JobState.FAILED and pipeline.problem:
+            raise error_of(pipeline.problem)
 
 
 def raise_unless_complete(status: JobStatus) -> None:

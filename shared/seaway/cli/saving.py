@@ -5,7 +5,7 @@ from pathlib import Path
 
 from seaway.cli import job_files, operating, updating
 from seaway.cli.connecting import is_up, running_cluster
-from seaway.cli.display import plain
+from seaway.cli.printing import plain
 from seaway.client import RESTORE_TIMEOUT_S, Client
 from seaway.errors import NeedsOperator, Transient
 from seaway.model.public import JobStatus, SavepointStage

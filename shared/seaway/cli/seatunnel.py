@@ -10,14 +10,15 @@ from typing import Any
 
 from seaway.cli import attached, job_files, operating, saving
 from seaway.cli.connecting import any_cluster, keep_running, running_cluster
-from seaway.cli.display import grid, new_console, plain
+from seaway.cli.display import grid, new_console
 from seaway.cli.main import run_command
 from seaway.cli.outcome import raise_if_failed
+from seaway.cli.printing import plain
 from seaway.client import Client
 from seaway.errors import BadInput, NeedsOperator
 from seaway.jobfiles import load_job_file, parse_variables
 from seaway.jobs.shade import encode_shaded
-from seaway.model.public import JobState, JobStatus
+from seaway.model.public import JobState, JobStatus, moment
 from seaway.seatunnel import objects, operations
 from seaway.seatunnel.identity import FINAL, name_of, number_of, parse_number, state_of
 from seaway.settings import Settings
@@ -137,8 +138,8 @@ def _existing(settings: Settings, text: str) -> JobStatus:
 def _list(jobs: list[JobStatus]) -> None:
     rows = grid("Job ID", "Job Name", "Job Status", "Submit Time", "Finished Time", numbers_from=5)
     for status in reversed(jobs):
-        state, submitted = state_of(status), objects.moment(status.submitted_ms)
-        ended = objects.moment(status.updated_ms) if state in FINAL else ""
+        state, submitted = state_of(status), moment(status.submitted_ms)
+        ended = moment(status.updated_ms) if state in FINAL else ""
         rows.add_row(str(number_of(status)), plain(name_of(status)), state, submitted, ended)
     new_console().print(rows)
 
@@ -146,8 +147,8 @@ def _list(jobs: list[JobStatus]) -> None:
 def _print_statistics(status: JobStatus) -> None:
     counts = objects.counts(status)
     figures = {
-        "Start Time": objects.moment(status.submitted_ms),
-        "End Time": objects.moment(status.updated_ms),
+        "Start Time": moment(status.submitted_ms),
+        "End Time": moment(status.updated_ms),
         "Total Time(s)": (status.updated_ms - status.submitted_ms) // 1000,
         "Total Read Count": counts["SourceReceivedCount"].total(),
         "Total Write Count": counts["SinkWriteCount"].total(),

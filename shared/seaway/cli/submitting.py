@@ -1,7 +1,6 @@
 """Starts many job files together."""
 
 import math
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from seaway.cli.connecting import any_cluster, keep_running
 from seaway.cli.job_files import LoadedJob, checked_by_name, naming
 from seaway.cli.operating import has_started
 from seaway.cli.outcome import raise_if_failed
+from seaway.cli.printing import print_error
 from seaway.client import Client
 from seaway.errors import BadInput, NeedsOperator, SeawayError
 from seaway.model.public import EventType
@@ -26,7 +26,7 @@ def submit(settings: Settings, paths: Sequence[Path], variables: Mapping[str, st
     if len(jobs) == 1 and failures:
         raise failures[0]
     for error in failures:
-        print(f"Error: {error.cause}\nFix: {error.fix}", file=sys.stderr)
+        print_error(error)
     if failures:
         kind = BadInput if all(isinstance(error, BadInput) for error in failures) else NeedsOperator
         raise kind(f"{len(failures)} of {len(jobs)} jobs did not start.", "Correct the errors above, and submit those.")

@@ -7,7 +7,8 @@ from rich.live import Live
 from rich.text import Text
 
 from seaway.cli.connecting import running_cluster
-from seaway.cli.display import grid, new_console, plain
+from seaway.cli.display import grid, new_console
+from seaway.cli.printing import plain
 from seaway.monitor.reports import JobSummary, Overview
 from seaway.monitor.trends import TICK_S
 from seaway.monitor.watching import Monitor

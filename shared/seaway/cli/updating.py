@@ -34,9 +34,9 @@ def replace_job(settings: Settings, name: str, job: dict[str, Any]) -> None:
     if not name:
         raise BadInput("--update needs the job's name.", "Add --name.")
     client = running_cluster(settings)
-    name = client.status(name).name
-    check_update(job, name, settings)
-    _tell(client, client.update(name, job))
+    status = client.status(name)
+    check_update(job, status.name, settings)
+    _tell(client, client.update(status, job))
 
 
 def _await_newcomers(client: Client, reply: Event, before: set[str]) -> None:

@@ -6,11 +6,12 @@ import shlex
 from collections.abc import Callable
 
 from seaway.cli.connecting import any_cluster, may_have_jobs
-from seaway.cli.display import grid, new_console, plain
-from seaway.cli.outcome import raise_if_failed
+from seaway.cli.display import grid, new_console
+from seaway.cli.outcome import error_of, raise_if_failed
+from seaway.cli.printing import plain
 from seaway.client import Client
 from seaway.errors import BadInput, NeedsOperator
-from seaway.model.public import ErrandStatus, Event, Finding, JobState, JobStatus
+from seaway.model.public import ErrandStatus, Event, JobState, JobStatus
 from seaway.settings import Settings
 
 _COUNTS = ("rows", "missing", "surplus", "different", "repaired", "undecided")
@@ -100,16 +101,12 @@ def _show(outcome: ErrandStatus, counts: tuple[str, ...]) -> None:
 
 
 def _raise_unless_right(outcome: ErrandStatus, error: Callable[[int], NeedsOperator]) -> None:
-    if problem := outcome.problem:
-        raise (BadInput if problem.bad_input else NeedsOperator)(problem.cause, problem.fix)
-    if wrong := sum(map(_still_wrong, outcome.findings)):
+    if outcome.problem:
+        raise error_of(outcome.problem)
+    if wrong := sum(finding.still_wrong for finding in outcome.findings):
         raise error(wrong)
     if problem := next((finding.problem for finding in outcome.findings if finding.problem), None):
         raise NeedsOperator(problem.cause, problem.fix)
-
-
-def _still_wrong(finding: Finding) -> int:
-    return finding.missing + finding.surplus + finding.different - finding.repaired
 
 
 def _rows(count: int) -> str:

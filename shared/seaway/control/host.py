@@ -36,14 +36,6 @@ def credentials(security: Security) -> faust.SASLCredentials | faust.SSLCredenti
     return faust.SSLCredentials(context) if context else None
 
 
-class _App(faust.App):
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined, misc]
-        """It only consumes, and each further part would wake the process every second."""
-
-        enable_kafka_producer = False
-        enable_sensors = False
-
-
 class _Host:
     def __init__(
         self, name: str, settings: Settings, machines: Sequence[Machine[Any]], perform: Perform | None
@@ -58,6 +50,7 @@ class _Host:
     async def run(self) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * self._settings.partitions + 4))
         app = self._app()
+        app.boot_strategy.enable_kafka_producer = app.boot_strategy.enable_sensors = False  # It only consumes.
         for topic in self._machines:
             app.agent(app.topic(topic, key_type=bytes, value_type=bytes), name=topic)(self._consume)
         app.on_partitions_assigned.connect(self._on_assigned)
@@ -73,7 +66,7 @@ class _Host:
     def _app(self) -> Any:
         instance, folder = self._settings.instance, self._settings.home / "faust" / self._name
         folder.mkdir(parents=True, exist_ok=True)  # faust insists on one, and leaves it empty.
-        return _App(
+        return faust.App(
             f"{self._settings.cluster}.{self._name}",
             broker=[f"kafka://{server.strip()}" for server in self._settings.bootstrap_servers().split(",")],
             broker_credentials=credentials(security_of(self._settings)),

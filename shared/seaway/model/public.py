@@ -1,5 +1,6 @@
 """The messages that users' programs write and read."""
 
+from datetime import datetime
 from enum import StrEnum
 
 from pydantic import Field
@@ -10,12 +11,18 @@ from seaway.model.plans import ErrandKind
 from seaway.model.progress import Phase
 
 MAX_NAME_LENGTH = 200
+_MOST_URGENT_FIRST = (Phase.PAUSED, Phase.COPYING, Phase.ALTERING, Phase.STALE, Phase.CATCHING_UP, Phase.WAITING)
 
 
 def check_job_name(name: str) -> str:
     if not name.strip() or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
         raise BadInput("The job's name is missing or not valid.", f"Give up to {MAX_NAME_LENGTH} printable characters.")
     return name
+
+
+def moment(time_ms: int) -> str:
+    """In local time."""
+    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
 
 
 class CommandType(StrEnum):
@@ -144,6 +151,17 @@ class TableStatus(Record):
     traffic: Traffic = NO_TRAFFIC
     letters: tuple[Letter, ...] = Field((), description="The first of the rows that are set aside.")
 
+    @property
+    def is_loading(self) -> bool:
+        return self.state in (Phase.WAITING, Phase.COPYING)
+
+    @property
+    def urgency(self) -> int:
+        """Its place in a list, where the most urgent comes first."""
+        if self.state in _MOST_URGENT_FIRST:
+            return _MOST_URGENT_FIRST.index(self.state)
+        return len(_MOST_URGENT_FIRST) + (not self.set_aside)
+
 
 class Finding(Record):
     """What a verify, a cutover or a replay found in one table."""
@@ -159,8 +177,12 @@ class Finding(Record):
     problem: Problem | None = None
 
     @property
+    def still_wrong(self) -> int:
+        return self.missing + self.surplus + self.different - self.repaired
+
+    @property
     def is_right(self) -> bool:
-        return not self.problem and self.missing + self.surplus + self.different == self.repaired
+        return not self.problem and not self.still_wrong
 
 
 class ErrandStatus(Record):

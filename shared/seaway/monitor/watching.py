@@ -28,8 +28,6 @@ from seaway.settings import Settings
 _MOST_TRENDS = 2000
 _CHECKPOINTS_SHOWN = 20
 _CONCERNS_SHOWN = 50
-_LOADING = (Phase.WAITING, Phase.COPYING)
-_MOST_URGENT_FIRST = (Phase.PAUSED, Phase.COPYING, Phase.ALTERING, Phase.STALE, Phase.CATCHING_UP, Phase.WAITING)
 
 TableRates = dict[tuple[str, str], Rates]  # By pipeline and table.
 
@@ -176,7 +174,7 @@ class Monitor:
         status, moved, trend = entry.status, self.table_rates(entry), self._trends.get(entry.status.id)
         pipelines = {pipeline.id: self._pipeline(pipeline, moved) for pipeline in status.pipelines}
         tables = [(p.id, t) for p in status.pipelines for t in p.tables if search.lower() in t.name.lower()]
-        tables.sort(key=lambda pair: (_urgency(pair[1]), pair[1].name))
+        tables.sort(key=lambda pair: (pair[1].urgency, pair[1].name))
         return JobView(
             summary=self.summary(entry),
             env=status.env,
@@ -225,13 +223,7 @@ def _trouble_order(entry: Entry) -> tuple[bool, bool, int]:
     return not entry.status.streaming, entry.status.state is not JobState.FAILED, -entry.status.updated_ms
 
 
-def _urgency(table: TableStatus) -> int:
-    if table.state in _MOST_URGENT_FIRST:
-        return _MOST_URGENT_FIRST.index(table.state)
-    return len(_MOST_URGENT_FIRST) + (not table.set_aside)
-
-
 def _progress(tables: list[TableStatus]) -> float | None:
-    left = sum(max(table.estimated_rows - table.rows_copied, 0) for table in tables if table.state in _LOADING)
+    left = sum(max(table.estimated_rows - table.rows_copied, 0) for table in tables if table.is_loading)
     copied = sum(table.rows_copied for table in tables)
     return copied / (copied + left) if left else None

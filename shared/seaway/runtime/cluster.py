@@ -23,12 +23,10 @@ from seaway.runtime.locks import locked
 from seaway.runtime.supervisor import Program, State
 from seaway.settings import Settings
 
-SERVICES = ("coordinator", "catalog", "checkpoint", "capture", "worker", "gateway")
-
 _COMMON_MODULES = ["seaway.cli.main", "seaway.bus.member", "seaway.bus.metrics", "seaway.jobs.definition"]
 _CONTROL_MODULES = ["seaway.control.host", "faust.app.base", "faust.transport.drivers.aiokafka", "seaway.client"]
-# In the order of their starts. The worker's takes longest.
-_SHARED_MODULES = {
+# In the order of their starts, with the modules that each shares with others. The worker's start takes longest.
+LOCAL_SERVICES = {
     "worker": _COMMON_MODULES,
     "coordinator": _CONTROL_MODULES,
     "catalog": _CONTROL_MODULES,
@@ -36,6 +34,7 @@ _SHARED_MODULES = {
     "capture": _COMMON_MODULES,
     "gateway": _COMMON_MODULES,
 }
+
 _START_TIMEOUT_S = 180
 _MAX_FAILURES = 3
 
@@ -48,9 +47,9 @@ class LocalCluster:
     """
 
     def __init__(self, settings: Settings, services: Mapping[str, Sequence[str]] | None = None) -> None:
-        self._shared_modules = _SHARED_MODULES if services is None else {}
+        self._shared_modules = LOCAL_SERVICES if services is None else {}
         if services is None:
-            services = {name: [*SEAWAY_COMMAND, "service", name] for name in _SHARED_MODULES}
+            services = {name: [*SEAWAY_COMMAND, "service", name] for name in LOCAL_SERVICES}
         self._settings = settings
         self._services = services
         self._layout = Layout(settings.home)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seaway.errors import NeedsOperator
-from seaway.runtime.downloads import without_credentials
+from seaway.runtime.downloads import cannot_store, without_credentials
 from seaway.runtime.locks import locked
 from seaway.runtime.progress import download_bar
 
@@ -42,10 +42,7 @@ def install(package: str, version: str, downloads: Path, mirror: str) -> Path:
                     asyncio.run(work)
                 complete.touch()
     except OSError as error:
-        raise NeedsOperator(
-            f"Cannot store {package} in {folder}: {error.strerror or error}.",
-            "Set SEAWAY_DOWNLOADS to a folder that you can write to and that has room.",
-        ) from None
+        raise cannot_store(package, folder, error) from None
     except (
         exceptions.FetchRepoDataError,
         exceptions.GatewayError,

@@ -39,6 +39,13 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
+def cannot_store(title: str, folder: Path, error: OSError) -> NeedsOperator:
+    return NeedsOperator(
+        f"Cannot store {title} in {folder}: {error.strerror or error}.",
+        "Set SEAWAY_DOWNLOADS to a folder that you can write to and that has room.",
+    )
+
+
 def fetch(downloads: Sequence[Download], folder: Path, title: str, mirror_variable: str) -> None:
     """Fetches what is missing from `folder`. Errors name `mirror_variable` as the way to another server."""
     if all(download.is_present() for download in downloads):
@@ -50,10 +57,7 @@ def fetch(downloads: Sequence[Download], folder: Path, title: str, mirror_variab
                 with download_bar(title, sum(download.size for download in missing)) as advance:
                     _Fetcher(advance, mirror_variable).fetch_all(missing)
     except OSError as error:
-        raise NeedsOperator(
-            f"Cannot store {title} in {folder}: {error.strerror or error}.",
-            "Set SEAWAY_DOWNLOADS to a folder that you can write to and that has room.",
-        ) from None
+        raise cannot_store(title, folder, error) from None
 
 
 class _Fetcher:

@@ -60,7 +60,9 @@ def _become(command: Sequence[str], folder: str, environment: Mapping[str, str],
 def _show(command: Sequence[str], environment: Mapping[str, str]) -> None:
     """`ps` and the search for a home's processes read the memory that the supervisor was started with."""
     start, end, variables_start, variables_end = _bounds()
-    ctypes.memmove(start, os.fsencode("\0".join(command))[: end - start - 1].ljust(end - start, b"\0"), end - start)
+    # Where the last byte is not a zero, Linux shows only the first string.
+    title = os.fsencode(" ".join(command))[: end - start - 2] + b"\0"
+    ctypes.memmove(start, title.ljust(end - start), end - start)
     address = variables_start
     for variable in ctypes.string_at(address, variables_end - address).split(b"\0"):
         name = os.fsdecode(variable.partition(b"=")[0])

@@ -56,6 +56,7 @@ def shut_down(home: Path, at_once: bool = False) -> bool:
     """Ends every process of this home but the caller. False if there was none."""
     if at_once:
         found = find(home, lambda _: True)
+        kill(home, lambda name: name == SUPERVISOR)  # Or it would start the others again.
         kill(home, lambda _: True)
         return bool(found)
     # A supervisor stops the others itself. The later steps are for when it is dead or stuck, or is the caller.

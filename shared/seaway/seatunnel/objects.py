@@ -3,10 +3,9 @@
 import re
 import time
 from collections import Counter, defaultdict
-from datetime import datetime
 from typing import Any
 
-from seaway.model.public import JobState, JobStatus
+from seaway.model.public import JobState, JobStatus, moment
 from seaway.seatunnel.identity import FINAL, name_of, number_of, state_of
 
 _RATES = {
@@ -51,7 +50,7 @@ def counts(status: JobStatus) -> dict[str, Counter[str]]:
 
 def metrics(status: JobStatus) -> dict[str, Any]:
     """Its rates are averages over the job's life."""
-    seconds, found = max(age_s(status), 0.001), dict[str, Any]()
+    seconds, found = max(_age_s(status), 0.001), dict[str, Any]()
     for name, by_table in counts(status).items():
         found[name], found[_RATES[name]] = str(by_table.total()), f"{by_table.total() / seconds:.3f}"
         found[f"Table{name}"] = {path: str(count) for path, count in by_table.items()}
@@ -59,12 +58,8 @@ def metrics(status: JobStatus) -> dict[str, Any]:
     return found
 
 
-def age_s(status: JobStatus) -> float:
+def _age_s(status: JobStatus) -> float:
     return (status.updated_ms / 1000 if state_of(status) in FINAL else time.time()) - status.submitted_ms / 1000
-
-
-def moment(time_ms: int) -> str:
-    return f"{datetime.fromtimestamp(time_ms / 1000):%Y-%m-%d %H:%M:%S}"
 
 
 def _dag(status: JobStatus) -> dict[str, Any]:

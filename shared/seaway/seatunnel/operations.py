@@ -38,6 +38,7 @@ def submissions(orders: Sequence[Order], known: Sequence[JobStatus]) -> list[Sub
     # Until it is replaced, a failed copy keeps others out of its target tables.
     failed = {name_of(s): s.name for s in known if s.state is JobState.FAILED and s.unfinished and not s.streaming}
     made: list[Submission] = []
+    given: set[int | str] = set()
     for order in orders:
         env = read_job(order.job).env
         number = env.number if order.number is None else order.number
@@ -52,8 +53,9 @@ def submissions(orders: Sequence[Order], known: Sequence[JobStatus]) -> list[Sub
                 own = f"{title[: MAX_NAME_LENGTH - 20]}-{number}"
                 name = failed.pop(title, own if title in names else title)
             submission = Submission(_with_env(order.job, {NUMBER: number, NAME: title}), name, title, number)
-        if any(submission.number == other.number or submission.name == other.name for other in made):
+        if submission.number in given or submission.name in given:
             raise _taken(submission.number)
+        given |= {submission.number, submission.name}
         names.add(submission.name)
         made.append(submission)
     return made
@@ -63,7 +65,7 @@ def stop(client: Client, status: JobStatus, saves: bool, force: bool = False) ->
     """A job that has stopped stays as it is: cancelling it would take away the place that it can be restored from."""
     if state_of(status) in FINAL:
         return None
-    return client.savepoint(status.name) if saves else client.cancel(status.name, force)
+    return client.savepoint(status) if saves else client.cancel(status, force)
 
 
 def unknown(number: int) -> BadInput:

@@ -1,4 +1,4 @@
-"""What the scheduler knows: processes, units of work, and a summary by which it need not look at them all."""
+"""The scheduler's summary of its processes and units of work, by which it need not look at them all."""
 
 from seaway.model.base import Message
 from seaway.model.members import Member, Unit
