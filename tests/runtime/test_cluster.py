@@ -244,7 +244,7 @@ def test_forked_services_look_and_restart_like_any_other(settings, start_owner):
     assert survivors(services.values()) == list(services.values())
 
     running = tree(cluster.pids()["supervisor"])
-    assert cluster.stop(at_once=True)
+    assert processes.shut_down(settings.home, at_once=True)
     assert not survivors(running)
 
 
