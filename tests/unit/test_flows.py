@@ -17,6 +17,7 @@ from seaway.planner.flows import Flow, optimise
 from seaway.transforms.on_changes import changes_through
 from seaway.transforms.on_rows import rows_through
 from seaway.transforms.protocols import Computed, Step
+from tests.unit.transforming import flows
 
 NAMES = ["id", "a", "b", "c"]
 ORIGIN = TableSchema(
@@ -107,10 +108,10 @@ def as_text(rows, names):
 def test_flows_that_share_a_read_each_give_what_their_steps_give(seed):
     rng = random.Random(seed)
     rows = [random_row(rng, n) for n in range(30)]
-    flows, models = zip(*(random_flow(rng) for _ in range(rng.choice([1, 1, 2, 3]))), strict=True)
+    plain, models = zip(*(random_flow(rng) for _ in range(rng.choice([1, 1, 2, 3]))), strict=True)
     pushable = rng.sample(NAMES, 3)
 
-    optimised = optimise(flows, lambda condition: condition.column in pushable)
+    optimised = optimise(plain, lambda condition: condition.column in pushable)
 
     (selection,) = {flow.selection for flow in optimised}
     assert {condition.column for condition in selection.conditions} <= set(pushable)
@@ -178,3 +179,15 @@ def test_transformed_changes_turn_the_transformed_table_into_the_transformed_res
         if op == Op.TRUNCATE:
             target.clear()
     assert Counter(target) == Counter(by_hand(list(table.values())))
+
+
+def test_an_old_row_that_becomes_an_insert_has_its_own_values():
+    (flow,) = flows("RowKindExtractor", {}, ORIGIN)
+    old, new, order = dict.fromkeys(NAMES, 1), dict.fromkeys(NAMES, 2), np.arange(2)
+    images = as_text([old, new], NAMES), as_text([new, None], NAMES)
+
+    changes = changes_through(flow, ChangeBatch(np.array([Op.UPDATE, Op.DELETE], np.uint8), *[order] * 4, *images, {}))
+
+    assert changes.ops.tolist() == [Op.INSERT] * 3
+    expected = {name: ["1", "2", "2"] for name in NAMES} | {"row_kind": ["-U", "+U", "-D"]}
+    assert {name: values.to_pylist() for name, values in changes.after.items()} == expected

@@ -42,7 +42,7 @@ def through(flow, rows, kinds=None, in_text_form=False, commit_times_us=None):
     result = run_stages(flow, given, None if commit_times_us is None else np.array(commit_times_us))
     found = [result.kinds.tolist()] if kinds else []
     for column in flow.table.columns:
-        values = typed(result.columns[column.name], column, flow.table)
+        values = typed(result.columns[flow.slots[column.name]], column, flow.table)
         values.validate(full=True)
         assert values.type == arrow_type(column.data_type)
         found.append(values.to_pylist())

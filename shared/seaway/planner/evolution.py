@@ -12,7 +12,7 @@ from seaway.model.plans import Evolution, PipelinePlan, TablePlan
 from seaway.model.progress import TableState
 from seaway.model.tables import Column
 from seaway.planner.binding import Binding, Target, bind
-from seaway.planner.flows import Flow
+from seaway.planner.flows import Flow, is_computed
 from seaway.settings import Settings
 
 
@@ -91,7 +91,7 @@ def _refuse_to_reveal(old: Flow, new: Flow, change: SchemaChange) -> None:
 
 def _alteration(old: Flow, new: Flow, change: SchemaChange) -> Alteration | None:
     """None if the target's old rows would need values that only the source has."""
-    for slot in (slot for stage in new.stages for slot in stage.reads.values() if not slot.startswith("\0")):
+    for slot in new.read_columns:
         if change.kept.get(slot) != slot or old.origin.column(slot).type != new.origin.column(slot).type:
             return None
     slots = {column.name: old.slots.get(column.name, column.name) for column in old.table.columns}
@@ -99,7 +99,7 @@ def _alteration(old: Flow, new: Flow, change: SchemaChange) -> Alteration | None
     fills: dict[str, str | None] = {}
     for column in new.table.columns:
         slot = new.slots.get(column.name, column.name)
-        before = slot if slot.startswith("\0") else change.kept.get(slot)
+        before = slot if is_computed(slot) else change.kept.get(slot)
         if names := [name for name, other in slots.items() if other == before]:
             kept[column.name] = column.name if column.name in names else names[0]
         elif slot in change.fills:

@@ -12,6 +12,11 @@ from seaway.model.tables import TableSchema
 from seaway.transforms.protocols import Marks, Step
 
 _UNDECIDED = Selection(())
+_COMPUTED = "\0"
+
+
+def is_computed(slot: str) -> bool:
+    return slot.startswith(_COMPUTED)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Flow:
 
     def then(self, label: str, step: Step, recipe: str = "") -> "Flow":
         names = [column.name for column in step.table.columns]
-        writes = {name: f"\0{len(self.labels)}.{name}" for name in names if name not in step.copied}
+        writes = {name: f"{_COMPUTED}{len(self.labels)}.{name}" for name in names if name not in step.copied}
         stage = Stage(
             label,
             step,
@@ -69,6 +74,17 @@ class Flow:
             stages=(*self.stages, stage) if writes or stage.changes_rows else self.stages,
             labels=(*self.labels, label),
         )
+
+    @property
+    def carried_slots(self) -> dict[str, str]:
+        """Of the columns that the target is given, in their order."""
+        return {column.name: self.slots[column.name] for column in self.table.carried}
+
+    @property
+    def read_columns(self) -> tuple[str, ...]:
+        """The source's columns that some stage reads."""
+        slots = (slot for stage in self.stages for slot in stage.reads.values())
+        return tuple(dict.fromkeys(slot for slot in slots if not is_computed(slot)))
 
     @property
     def keeps_key(self) -> bool:
@@ -96,8 +112,7 @@ class Flow:
     @property
     def passes_bytes(self) -> bool:
         """Whether the source's columns, as selected, are the target's."""
-        wanted = tuple(self.slots[column.name] for column in self.table.carried)
-        return not self.stages and self.selection.columns == wanted
+        return not self.stages and self.selection.columns == tuple(self.carried_slots.values())
 
 
 def optimise(flows: Sequence[Flow], can_apply: Callable[[Condition], bool]) -> list[Flow]:
@@ -114,7 +129,7 @@ def _pushable(flow: Flow) -> list[Condition]:
     """A condition cannot pass a stage that judges rows by another rule, which must still see them all."""
     found = []
     for stage in flow.stages:
-        found += [condition for condition in stage.conditions if not condition.column.startswith("\0")]
+        found += [condition for condition in stage.conditions if not is_computed(condition.column)]
         if stage.step.filters and not stage.step.only_conditions:
             break
     return found
@@ -122,7 +137,7 @@ def _pushable(flow: Flow) -> list[Condition]:
 
 def _pruned(flow: Flow, pushed: set[Condition]) -> tuple[Flow, list[str]]:
     """Without the stages that nothing needs, and with the source columns that the rest do."""
-    live = dict.fromkeys(flow.slots[column.name] for column in flow.table.carried)
+    live = dict.fromkeys(flow.carried_slots.values())
     stages: list[Stage] = []
     for stage in reversed(flow.stages):
         done_by_source = stage.step.only_conditions and pushed.issuperset(stage.conditions)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import Any, BinaryIO
+from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -15,25 +16,33 @@ from seaway.rows.arrow_types import arrow_type
 from seaway.rows.kinds import ROW_KIND, RowKind
 from seaway.rows.typed import typed
 from seaway.transforms.protocols import BadValue, Computed, Given
+from seaway.values.columns import whole
 
 
 def rows_through(flow: Flow, rows: Rows) -> Rows:
     return _PassedBytes(flow, rows) if flow.passes_bytes and isinstance(rows, CopyRows) else _FlowRows(flow, rows)
 
 
-def run_stages(flow: Flow, rows: KindedRows, commit_times_us: Indices | None = None) -> KindedRows:
+def batch_through(flow: Flow, batch: pa.RecordBatch) -> KindedRows:
     """From the source's columns to the target's."""
+    kinds = batch[ROW_KIND].to_numpy() if flow.origin.changelog else np.full(len(batch), RowKind.INSERT, np.uint8)
+    columns = {name: batch[name] for name in flow.selection.columns}
+    rows = run_stages(flow, KindedRows(columns, kinds, np.arange(len(batch))))
+    return replace(rows, columns={name: rows.columns[slot] for name, slot in flow.carried_slots.items()})
+
+
+def run_stages(flow: Flow, rows: KindedRows, commit_times_us: Indices | None = None) -> KindedRows:
+    """Columns go by their slots. Only the flow's `read_columns` must be given."""
     for stage in flow.stages:
         if stage.step.dropped_kinds:
             rows = _only(rows, np.flatnonzero(~np.isin(rows.kinds, list(stage.step.dropped_kinds))))
         computed = _compute(flow, stage, rows, commit_times_us)
         rows = KindedRows({s: v for s, v in rows.columns.items() if s in stage.live}, rows.kinds, rows.origins)
         rows = rows if computed.rows is None else _only(rows, computed.rows)
-        written = {slot: _whole(computed.columns[name]) for name, slot in stage.writes.items() if slot in stage.live}
+        written = {slot: whole(computed.columns[name]) for name, slot in stage.writes.items() if slot in stage.live}
         kinds = np.zeros_like(rows.kinds) if stage.step.to_inserts else rows.kinds
         rows = KindedRows(rows.columns | written, kinds, rows.origins)
-    columns = {column.name: rows.columns[flow.slots[column.name]] for column in flow.table.carried}
-    return KindedRows(columns, rows.kinds, rows.origins)
+    return rows
 
 
 def _compute(flow: Flow, stage: Stage, rows: KindedRows, commit_times_us: Indices | None) -> Computed:
@@ -54,24 +63,14 @@ def _only(rows: KindedRows, chosen: Indices) -> KindedRows:
     return KindedRows(columns, rows.kinds[chosen], rows.origins[chosen])
 
 
-def _whole(values: Any) -> Any:
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-
-
 class _FlowRows:
     def __init__(self, flow: Flow, rows: Rows) -> None:
         self._flow, self._rows = flow, rows
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        flow = self._flow
         for batch in self._rows.batches():
-            kinds = np.full(batch.num_rows, RowKind.INSERT, np.uint8)
-            if flow.origin.changelog:
-                kinds = batch[ROW_KIND].to_numpy()
-            columns = {name: batch[name] for name in flow.selection.columns}
-            rows = run_stages(flow, KindedRows(columns, kinds, np.arange(batch.num_rows)))
-            if len(rows.kinds):
-                yield record_batch(rows, flow.table.changelog)
+            if len((rows := batch_through(self._flow, batch)).kinds):
+                yield record_batch(rows, self._flow.table.changelog)
 
 
 class _PassedBytes(_FlowRows):

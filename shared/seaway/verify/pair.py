@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from seaway.changes.arrays import Indices, Text, numpy_mask, take
-from seaway.changes.changelog import KindedRows
 from seaway.connectors.protocols import Selection, Writer
 from seaway.errors import TableFault
 from seaway.model.tables import Column
 from seaway.planner.binding import Binding, Target
-from seaway.planner.flows import Flow
+from seaway.planner.flows import Flow, is_computed
 from seaway.rows.text_form import as_text, constant
-from seaway.transforms.on_rows import run_stages
+from seaway.transforms.on_rows import batch_through
 from seaway.verify.entries import Entries, Rules
 from seaway.verify.hashing import combined, text_hashes
 from seaway.verify.protocols import Among, ComparableSink, ComparableSource, Family, Range, Scope, Side
@@ -58,7 +56,7 @@ class Ends:
 
     def on_sources(self, name: str) -> list[tuple[Side, Column]]:
         """Empty unless the column is a source column untouched in every flow."""
-        if any(flow.slots[name].startswith("\0") for flow, _ in self.sources):
+        if any(is_computed(flow.slots[name]) for flow, _ in self.sources):
             return []
         return [(side, flow.origin.column(flow.slots[name])) for flow, side in self.sources]
 
@@ -128,7 +126,7 @@ class Pair(Ends):
     def source_rows(self, scope: Scope) -> Iterator[Seen]:
         for flow, side in self.sources:
             for batch in side.read(flow.selection, _renamed(scope, dict(flow.slots))):
-                if len((rows := through(flow, batch)).kinds):
+                if len((rows := batch_through(flow, batch)).kinds):
                     texts = {name: self.spellings[name].of_source(rows.columns[name]) for name in self.compared}
                     yield self._seen(rows.columns, texts)
 
@@ -155,11 +153,6 @@ class Pair(Ends):
         families = {self.side.family(mine), *(side.family(column) for side, column in theirs)}
         is_same = all(is_same_type(column, mine) for _, column in theirs) and Family.OTHER not in families
         return bool(theirs) and (is_same or families in ({Family.INTEGER}, {Family.BYTES}) or families <= _TEXTS)
-
-
-def through(flow: Flow, batch: pa.RecordBatch) -> KindedRows:
-    columns = {name: batch[name] for name in flow.selection.columns}
-    return run_stages(flow, KindedRows(columns, np.zeros(len(batch), np.uint8), np.arange(len(batch))))
 
 
 def label(target: Target) -> str:

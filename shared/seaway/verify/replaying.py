@@ -11,9 +11,10 @@ from seaway.connectors.protocols import DeadLetter
 from seaway.errors import BadValue
 from seaway.planner.flows import Flow
 from seaway.rows.text_form import as_text
+from seaway.transforms.on_rows import batch_through
 from seaway.verify.examples import shown_key
 from seaway.verify.mending import Mender, changes_of
-from seaway.verify.pair import Ends, through
+from seaway.verify.pair import Ends
 from seaway.verify.protocols import Among, Side
 
 
@@ -50,7 +51,7 @@ async def _sift(flow: Flow, side: Side, letters: list[DeadLetter], mender: Mende
 def _present(flow: Flow, side: Side, letters: list[DeadLetter]) -> ChangeBatch:
     key = flow.origin.key
     keys = sorted({tuple(str(values[name]) for name in key) for values in map(_key_of, letters)})
-    found = [through(flow, batch).columns for batch in side.read(flow.selection, Among(key, keys))]
+    found = [batch_through(flow, batch).columns for batch in side.read(flow.selection, Among(key, keys))]
     names, matched_by = [column.name for column in flow.table.carried], flow.table.key
     # As text, because a column may be typed in one batch and not in the next.
     rows = {n: pa.concat_arrays([pa.nulls(0, pa.string()), *(as_text(each[n]) for each in found)]) for n in names}
