@@ -13,6 +13,8 @@ from seaway.changes.batch import ChangeBatch, Op
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Condition, Selection
 from seaway.model.tables import Column, TableSchema
+from seaway.planner.binding import Target
+from seaway.planner.demands import check_followable
 from seaway.planner.flows import Flow, optimise
 from seaway.transforms.on_changes import changes_through
 from seaway.transforms.on_rows import rows_through
@@ -191,3 +193,16 @@ def test_an_old_row_that_becomes_an_insert_has_its_own_values():
     assert changes.ops.tolist() == [Op.INSERT] * 3
     expected = {name: ["1", "2", "2"] for name in NAMES} | {"row_kind": ["-U", "+U", "-D"]}
     assert {name: values.to_pylist() for name, values in changes.after.items()} == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "mirrors"),
+    [("select *, now() as seen from t where a > 1", True), ("select * from t where a < year(now())", False)],
+)
+def test_a_filter_that_reads_the_clock_is_noted_and_its_target_is_not_taken_for_a_mirror(query, mirrors):
+    (flow,) = flows("Sql", {"query": query}, ORIGIN.but(changelog=True))
+
+    notes = check_followable(None, None, [flow])
+
+    assert Target(flow.table, (flow,)).mirrors is mirrors
+    assert ["stays in the target" in note for note in notes] == ([] if mirrors else [True])

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from seaway.connectors.protocols import DeadLetterSink, LogSource, RecordSink, Sink, TransactionalSink
 from seaway.errors import BadInput
 from seaway.model.datatypes import Kind
+from seaway.model.tables import Column
 from seaway.planner.flows import Flow
 
-_MAY_BE_LEFT_OUT = (Kind.TEXT, Kind.BYTES, Kind.ARRAY)  # A log leaves out a large value that has not changed.
 _INLINE_CHARACTERS = 5  # PostgreSQL may move any value of more than 24 bytes out of a wide row.
 _SHORT_TYPES = re.compile(r"(uuid|inet|cidr|macaddr8?|money|oid|point|interval[^[]*|time[^[]*)$")
 
@@ -39,11 +39,13 @@ def check_followable(source: LogSource, sink: Sink, flows: Sequence[Flow]) -> li
             notes.append(
                 f"Where an update leaves out a large {origin.full_name}.{name}, its message has Debezium's mark."
             )
-        volatile = {slot for stage in flow.stages if stage.step.volatile for slot in stage.writes.values()}
-        for stage in flow.stages:
-            volatile.update(stage.writes.values() if volatile.intersection(stage.reads.values()) else ())
+        if table.changelog and (stage := flow.volatile_filter):
+            notes.append(
+                f"{stage.label} may judge a row of {origin.full_name} differently each time. "
+                "One that it no longer lets through stays in the target, even if the source changes or deletes it."
+            )
         matched_by = table.key or [column.name for column in table.carried if isinstance(sink, TransactionalSink)]
-        if table.changelog and any(flow.slots[name] in volatile for name in matched_by):
+        if table.changelog and flow.volatile_slots.intersection(flow.slots[name] for name in matched_by):
             raise BadInput(
                 f"Rows of {table.full_name} are found by a value that differs each time, so updates would fail.",
                 "Keep the source's key, or make every change an insert with RowKindExtractor.",
@@ -64,7 +66,7 @@ def needs_full_images(flow: Flow) -> str | None:
     derived = {stage.writes[new]: stage.reads[old] for stage in flow.stages for new, old in stage.step.derived.items()}
     read = {derived.get(slot, slot) for slot in read} - set(flow.origin.key)
     for column in flow.origin.carried:
-        if column.name in read and (column.unbounded or column.data_type.kind in _MAY_BE_LEFT_OUT):
+        if column.name in read and _may_be_left_out(column):
             return f"a transform reads {column.name}, which an update may leave out"
     return None
 
@@ -74,10 +76,15 @@ def _sink_needs_whole_rows(sink: Sink, flow: Flow) -> str | None:
     return name and f"an update may leave out a large {name}, which this sink cannot look up"
 
 
+def _may_be_left_out(column: Column) -> bool:
+    """A log leaves out a large value that has not changed."""
+    return column.unbounded or column.data_type.kind in (Kind.TEXT, Kind.BYTES, Kind.ARRAY)
+
+
 def _large_column(flow: Flow) -> str | None:
     for column in flow.origin.carried:
-        may_be_long = column.unbounded or column.data_type.kind in _MAY_BE_LEFT_OUT
         is_short = column.labels or 0 < column.length <= _INLINE_CHARACTERS or _SHORT_TYPES.match(column.native_type)
-        if may_be_long and not is_short and column.name in flow.slots.values() and column.name not in flow.origin.key:
+        is_passed_on = column.name in flow.slots.values() and column.name not in flow.origin.key
+        if is_passed_on and _may_be_left_out(column) and not is_short:
             return column.name
     return None

@@ -96,6 +96,26 @@ class Flow:
         return any(stage.changes_rows for stage in self.stages)
 
     @property
+    def volatile_slots(self) -> set[str]:
+        """Those that may get another value from the same source row."""
+        slots: set[str] = set()
+        for stage in self.stages:
+            if stage.step.volatile or slots.intersection(stage.reads.values()):
+                slots.update(stage.writes.values())
+        return slots
+
+    @property
+    def volatile_filter(self) -> Stage | None:
+        """A stage that may let a source row through at one time, and not at another."""
+        slots = self.volatile_slots
+        for stage in self.stages:
+            step = stage.step
+            is_unsteady = (step.volatile and not step.steady_rows) or slots.intersection(stage.reads.values())
+            if is_unsteady and (step.filters or step.repeats):
+                return stage
+        return None
+
+    @property
     def marks(self) -> Marks | None:
         """By the target's names."""
         names = {slot: name for name, slot in self.slots.items()}

@@ -166,15 +166,12 @@ def unverifiable(target: Target, reason: str) -> TableFault:
 
 def _unrepeatable(target: Target, flow: Flow, follows: bool) -> set[str]:
     """The columns whose values reading the source again would not give."""
-    slots: set[str] = set()
     for stage in flow.stages:
-        step = stage.step
-        if follows and (step.to_inserts or step.dropped_kinds):
+        if follows and (stage.step.to_inserts or stage.step.dropped_kinds):
             raise unverifiable(target, f"{stage.label} makes its target a record of changes, not a copy")
-        if step.volatile or slots.intersection(stage.reads.values()):
-            if step.filters or step.repeats:
-                raise unverifiable(target, f"{stage.label} may keep other rows each time")
-            slots.update(stage.writes.values())
+    if unsteady := flow.volatile_filter:
+        raise unverifiable(target, f"{unsteady.label} may keep other rows each time")
+    slots = flow.volatile_slots
     return {name for name, slot in flow.slots.items() if slot in slots}
 
 

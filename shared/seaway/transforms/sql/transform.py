@@ -60,6 +60,7 @@ class Sql:
             conditions=tuple(dict.fromkeys(condition for found in offered for condition in found)),
             only_conditions=bool(offered) and all(offered) and not computed and not explosions,
             volatile=any(node.volatile for node in nodes),
+            steady_rows=not any(node.volatile for node in others),
         )
         return [step]
 
