@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import functools
 from asyncio import to_thread
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from seaway.changes.batch import ChangeBatch
 from seaway.connectors.protocols import LogSource, Writer
@@ -26,8 +25,6 @@ from seaway.verify.rechecking import Following
 if TYPE_CHECKING:
     from seaway_worker.context import Worker
     from seaway_worker.streams.stream import Stream
-
-T = TypeVar("T")
 
 # A new copy starts an errand over. By pipeline, the errand's number and what it had put right by then.
 _put_right: dict[str, tuple[int, dict[str, Finding]]] = {}
@@ -49,6 +46,19 @@ class Place:
     def label(self) -> str:
         is_only = len(self.binding.sinks) == 1
         return label(self.target) + ("" if is_only else f" (sink {self.sink + 1})")
+
+    def source_has_changed(self) -> bool:
+        """Whether a source table's schema is not as it was bound."""
+        for number in {flow.source for flow in self.target.flows}:
+            source = self.binding.sources[number]
+            present = {t.id: t for t in (source.discover() if isinstance(source, LogSource) else source.tables())}
+            for known in (flow.origin for flow in self.target.flows if flow.source == number):
+                found = present.get(known.id)
+                if found is None or (
+                    source.difference(known, found) if isinstance(source, LogSource) else _shape(known) != _shape(found)
+                ):
+                    return True
+        return False
 
 
 class Scene:
@@ -114,36 +124,6 @@ class Scene:
     def _chosen(self) -> set[str]:
         origins = [entry.table for entry in self.binding.plan.tables]
         return {table.id for table in select_tables(origins, self.errand.tables, strict=False)}
-
-
-def source_has_changed(place: Place) -> bool:
-    """Whether a source table's schema is not as it was bound."""
-    for number in {flow.source for flow in place.target.flows}:
-        source = place.binding.sources[number]
-        present = {t.id: t for t in (source.discover() if isinstance(source, LogSource) else source.tables())}
-        for known in (flow.origin for flow in place.target.flows if flow.source == number):
-            found = present.get(known.id)
-            if found is None or (
-                source.difference(known, found) if isinstance(source, LogSource) else _shape(known) != _shape(found)
-            ):
-                return True
-    return False
-
-
-async def each(items: Iterable[T], work: Callable[[T], Awaitable[None]], width: int) -> None:
-    """So many at a time. The first error ends the others."""
-    left = iter(items)
-
-    async def take_turns() -> None:
-        for item in left:
-            await work(item)
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(width):
-                group.create_task(take_turns())
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
 
 
 def _shape(table: TableSchema) -> list[tuple[str, str]]:

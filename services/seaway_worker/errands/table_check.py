@@ -14,7 +14,7 @@ from seaway.verify.mending import repair
 from seaway.verify.pair import Pair
 from seaway.verify.rechecking import Verdict, recheck
 from seaway.verify.scanning import Part, Scan, parts
-from seaway_worker.errands.scene import Place, Scene, source_has_changed
+from seaway_worker.errands.scene import Place, Scene
 from seaway_worker.streams.standing import FOLLOWING
 
 
@@ -110,7 +110,7 @@ class TableCheck:
 
     async def _has_changed(self) -> bool:
         """A change of schema, a new copy or a pause makes rows differ that are not wrong."""
-        if await to_thread(source_has_changed, self.place) or self._is_rebound():
+        if await to_thread(self.place.source_has_changed) or self._is_rebound():
             cause = f"{self.place.label} cannot be verified, because its schema has changed on the source."
             fix = "Run the command again." if self._scene.stream else "Run the job again."
             self.finding = Finding(table=self.place.label, problem=Problem(cause=cause, fix=fix))

@@ -3,17 +3,20 @@
 import asyncio
 import functools
 from asyncio import to_thread
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
 
 from seaway.errors import SeawayError
 from seaway.verify.scanning import Part, Scan
 from seaway_worker.errands.scanning import bundles, scan_parts
-from seaway_worker.errands.scene import Scene, each, source_has_changed
+from seaway_worker.errands.scene import Place, Scene
 from seaway_worker.errands.table_check import TableCheck
 
 _ATTEMPTS = 5
 _RECHECKS_AT_ONCE = 4
 _SCHEMA_POLLS, _SCHEMA_POLL_S = 60, 0.5
 
+T = TypeVar("T")
 Work = list[tuple[TableCheck, Part]]
 
 
@@ -44,8 +47,8 @@ async def _run(scene: Scene, checks: list[TableCheck]) -> None:
     async def plan(check: TableCheck) -> None:
         work.extend([(check, part) for part in await check.plan()])
 
-    await each(checks, plan, width)
-    await each(bundles(work, width), functools.partial(_scan, scene), width)
+    await _each(checks, plan, width)
+    await _each(bundles(work, width), functools.partial(_scan, scene), width)
 
 
 async def _scan(scene: Scene, bundle: Work) -> None:
@@ -56,7 +59,7 @@ async def _scan(scene: Scene, bundle: Work) -> None:
             task = functools.partial(scan_parts, worker.settings, plan, scene.epoch, work)
             scans = await worker.spark.run(f"verify {plan.id}", task)
         done, bundle = list(zip(bundle, scans, strict=False)), bundle[len(scans) :]
-        await each(done, functools.partial(_take, bundle), _RECHECKS_AT_ONCE)
+        await _each(done, functools.partial(_take, bundle), _RECHECKS_AT_ONCE)
 
 
 async def _take(left: Work, done: tuple[tuple[TableCheck, Part], Scan | SeawayError]) -> None:
@@ -82,6 +85,22 @@ async def _await_schemas(scene: Scene, keys: list[tuple[int, str]]) -> None:
     for _ in range(_SCHEMA_POLLS if scene.stream else 0):
         await scene.drain()
         places = [place for place in scene.places() if place.key in keys and not scene.why_paused(place)]
-        if not await to_thread(any, map(source_has_changed, places)):
+        if not await to_thread(any, map(Place.source_has_changed, places)):
             return
         await asyncio.sleep(_SCHEMA_POLL_S)
+
+
+async def _each(items: Iterable[T], work: Callable[[T], Awaitable[None]], width: int) -> None:
+    """So many at a time. The first error ends the others."""
+    left = iter(items)
+
+    async def take_turns() -> None:
+        for item in left:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(width):
+                group.create_task(take_turns())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

@@ -6,23 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from seaway.connectors.registry import ROLES
 from seaway.errors import BadInput
 from seaway.jobfiles.hocon import Reader
-from seaway.jobfiles.nodes import Block, Field, Items, Joined, KeyPath, Node, Position, Scalar, string
+from seaway.jobfiles.nodes import Block, Field, Items, Joined, Node, Position, Scalar, string
 from seaway.jobfiles.resolving import Resolver
 from seaway.jobfiles.variables import StringPass
 from seaway.jobs.definition import MAX_JOB_BYTES
+from seaway.jobs.options import KeyPath
 from seaway.jobs.shade import decode_shaded
 
-_PLUGIN_SECTIONS = ("source", "transform", "sink")
-SECTIONS = ("env", *_PLUGIN_SECTIONS)
+SECTIONS = ("env", *ROLES)
 
 
 @dataclass(frozen=True)
 class JobFile:
     path: Path
     job: dict[str, Any]  # The JSON model.
-    positions: Mapping[KeyPath, Position]  # Of each key, such as ("source", 0, "url").
+    positions: Mapping[KeyPath, Position]  # Of each key.
     warnings: tuple[str, ...] = ()
 
     def where(self, path: KeyPath) -> Position:
@@ -64,7 +65,7 @@ def _read(path: Path, reader: Reader) -> Block:
         return root
     seen: dict[str, Position] = {}
     for field in root.fields:
-        if field.key in _PLUGIN_SECTIONS and not field.appends:
+        if field.key in ROLES and not field.appends:
             if field.key in seen:
                 reader.warnings.append(f"{field.position}: This {field.key} replaces the one at {seen[field.key]}.")
             seen[field.key] = field.position

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from seaway.errors import BadInput
 from seaway.jobs.definition import MAX_JOB_BYTES, MAX_NESTING
 
-KeyPath = tuple[str | int, ...]
-
 
 @dataclass(frozen=True)
 class Position:

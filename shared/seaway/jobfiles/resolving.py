@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from seaway.errors import BadInput, did_you_mean
-from seaway.jobfiles.nodes import Block, Field, Items, Joined, KeyPath, Node, Position, Reference, Scalar, string
+from seaway.jobfiles.nodes import Block, Field, Items, Joined, Node, Position, Reference, Scalar, string
 from seaway.jobfiles.variables import CREDENTIAL, variable_node
 from seaway.jobs import caller
 from seaway.jobs.definition import MAX_JOB_BYTES, MAX_NESTING
+from seaway.jobs.options import KeyPath
 from seaway.jobs.placeholders import PLACEHOLDERS
 
 MAX_CHAIN = 64

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from seaway.errors import BadInput
-from seaway.jobfiles.nodes import Items, KeyPath, Position, Scalar, string
+from seaway.jobfiles.nodes import Items, Position, Scalar, string
 from seaway.jobs.coercion import as_list, as_string
 from seaway.jobs.definition import MAX_JOB_BYTES
+from seaway.jobs.options import KeyPath
 from seaway.jobs.placeholders import PLACEHOLDERS
 
 CREDENTIAL = re.compile(r"passw|pwd|secret|token|credential|auth|user|url|(access|private|api).?key", re.IGNORECASE)

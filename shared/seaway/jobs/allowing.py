@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from seaway.errors import BadInput
 from seaway.jobs.coercion import as_list
+from seaway.jobs.options import without_file_scheme
 from seaway.model.plans import Connector
 from seaway.planner.graph import Graph
 from seaway.secrets import references_in, unsealed
@@ -55,7 +56,7 @@ def require_allowed_connector(connector: Connector, settings: Settings, opens_fi
 def require_allowed_path(path: str, settings: Settings, folder: str = "") -> None:
     if settings.allowed_paths is None:
         return
-    named = re.sub("(?i)^file:(//)?(?=/)", "", path)
+    named = without_file_scheme(path)
     is_known = (named.startswith("/") or folder.startswith("/")) and not named.startswith("~")
     is_plain = not references_in(named) and "\0" not in folder + named and not _UPWARD.search(named)
     if not (is_known and is_plain and _lies_in(Path(folder, named), settings.allowed_paths)):

@@ -31,13 +31,15 @@ _AWS_VARIABLES = {
 }
 
 
-class RemoteTarget(NamedTuple):
+class SyncEnd(NamedTuple):
+    """A source or a target, with what the job's name is made of."""
+
     block: dict[str, Any]
     label: str
     identity: str
 
 
-def remote_target(text: str) -> RemoteTarget | None:
+def remote_target(text: str) -> SyncEnd | None:
     if not (match := _URL.fullmatch(text.strip())):
         return None
     scheme, server, path, query, catalog, properties = match.groups("")
@@ -54,17 +56,17 @@ def remote_target(text: str) -> RemoteTarget | None:
         block |= {"plugin_name": "HdfsFile", "fs.defaultFS": f"hdfs://{server}", "hadoop_conf": given}
     else:
         block |= {"plugin_name": "S3File", "bucket": server, "hadoop_s3_properties": _aws() | given}
-    return RemoteTarget(block, Path(path).name or server, f"{scheme}://{server}{path}")
+    return SyncEnd(block, Path(path).name or server, f"{scheme}://{server}{path}")
 
 
-def _kafka(servers: str, prefix: str, given: dict[str, str]) -> RemoteTarget:
+def _kafka(servers: str, prefix: str, given: dict[str, str]) -> SyncEnd:
     block = {"plugin_name": "Kafka", "bootstrap.servers": servers, "topic.prefix": prefix}
     block |= {"format": "compatible_debezium_json"} | {n: value for n, value in given.items() if n in _KAFKA_OPTIONS}
     config = {name: value for name, value in given.items() if name not in _KAFKA_OPTIONS}
-    return RemoteTarget(block | {"kafka.config": config}, prefix, f"kafka://{servers}/{prefix}")
+    return SyncEnd(block | {"kafka.config": config}, prefix, f"kafka://{servers}/{prefix}")
 
 
-def _iceberg(place: str, given: dict[str, str]) -> RemoteTarget:
+def _iceberg(place: str, given: dict[str, str]) -> SyncEnd:
     scheme = place.partition("://")[0].lower() if "://" in place else ""
     kind = {"http": "rest", "https": "rest", "thrift": "hive"}.get(scheme, "hadoop")
     place = place if scheme else f"file://{Path(place.removeprefix('//')).expanduser().resolve()}"
@@ -72,7 +74,7 @@ def _iceberg(place: str, given: dict[str, str]) -> RemoteTarget:
     block["iceberg.catalog.config"] = {"type": kind, "warehouse" if kind == "hadoop" else "uri": place} | given
     block |= {"hadoop.config": _aws()} if scheme not in ("", "file", "hdfs") else {}
     shown = place.rpartition("@")[2].rstrip("/")
-    return RemoteTarget(block, shown.rpartition("/")[2], f"iceberg:{shown}/{block['namespace']}")
+    return SyncEnd(block, shown.rpartition("/")[2], f"iceberg:{shown}/{block['namespace']}")
 
 
 def _aws() -> dict[str, str]:

@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from seaway.errors import BadInput
+from seaway.jobs.options import KeyPath
 from seaway.secrets import is_reference
 
 _ENCODED = ("password", "username", "auth", "token")
 
 
-_KeyPath = tuple[str | int, ...]
-
-
 def decode_shaded(
-    job: dict[str, Any], error_at: Callable[[_KeyPath], Callable[[str, str], BadInput]] = lambda _: BadInput
+    job: dict[str, Any], error_at: Callable[[KeyPath], Callable[[str, str], BadInput]] = lambda _: BadInput
 ) -> None:
     """In place. The identifier goes, so that nothing is decoded twice."""
     if _take_codec(job, error_at):
@@ -32,7 +30,7 @@ def encode_shaded(job: dict[str, Any]) -> dict[str, Any]:
     return job
 
 
-def _take_codec(job: dict[str, Any], error_at: Callable[[_KeyPath], Callable[[str, str], BadInput]]) -> bool:
+def _take_codec(job: dict[str, Any], error_at: Callable[[KeyPath], Callable[[str, str], BadInput]]) -> bool:
     """Whether the job asks for base64."""
     env = job.get("env")
     if not isinstance(env, dict):
@@ -47,7 +45,7 @@ def _take_codec(job: dict[str, Any], error_at: Callable[[_KeyPath], Callable[[st
     return codec == "base64"
 
 
-def _shaded(job: dict[str, Any]) -> Iterator[tuple[_KeyPath, dict[str, Any], str]]:
+def _shaded(job: dict[str, Any]) -> Iterator[tuple[KeyPath, dict[str, Any], str]]:
     for section in ("source", "sink"):
         for place, block in enumerate(job[section] if isinstance(job.get(section), list) else ()):
             for name in _ENCODED:

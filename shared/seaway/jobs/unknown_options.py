@@ -7,17 +7,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, get_args
 
-from seaway.connectors.registry import Role, pinned, plugin_for, vet
+from seaway.connectors.registry import ROLES, Role, pinned, plugin_for, vet
 from seaway.errors import BadInput, did_you_mean
 from seaway.jobs.coercion import bare, coerce
 from seaway.jobs.definition import Env, Wiring
-from seaway.jobs.options import Options
+from seaway.jobs.options import KeyPath, Options
 from seaway.model.plans import Connector
 from seaway.settings import Settings
 
-KeyPath = tuple[str | int, ...]
-
-_ROLES: tuple[Role, ...] = ("source", "transform", "sink")
 _FOR_OTHER_ENGINES = (
     "spark.*",
     "flink.*",
@@ -41,12 +38,12 @@ class UnusablePlugin(BadInput):
 def unknown_options(job: Mapping[str, Any], settings: Settings) -> Iterator[UnknownOption]:
     """Passes over what has the wrong shape, which `read_job` refuses. Raises UnusablePlugin."""
     for key in job:
-        if key not in ("env", *_ROLES):
-            yield _unknown((key,), "A job has no section {}.", key, ["env", *_ROLES])
+        if key not in ("env", *ROLES):
+            yield _unknown((key,), "A job has no section {}.", key, ["env", *ROLES])
     env = job["env"] if isinstance(job.get("env"), dict) else {}
     yield from _Known("env", [Env], _FOR_OTHER_ENGINES).walk(env, ("env",))
     inherited = {name: env[name] for name in ("jars", "plugin_path") if env.get(name)}
-    for role in _ROLES:
+    for role in ROLES:
         for place, block in enumerate(job[role] if isinstance(job.get(role), list) else ()):
             if isinstance(block, dict) and isinstance(block.get("plugin_name"), str):
                 yield from _in_plugin(role, block, (role, place), inherited, settings)

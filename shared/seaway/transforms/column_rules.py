@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from seaway.errors import BadInput
 from seaway.jobs.options import Options, TextList, named
-from seaway.jobs.patterns import matches
+from seaway.jobs.patterns import is_glob, matches
 from seaway.model.base import digest
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.text_form import as_text
@@ -31,7 +31,7 @@ class ColumnRules(Options):
             pattern, _, name = rule.rpartition(".")
             if matches(table, pattern or "*"):
                 names = [column.name for column in table.columns if column.name.lower() == name.lower()]
-                if not names and pattern and not {"*", "?"} & set(pattern):
+                if not names and pattern and not is_glob(pattern):
                     table.column(name)
                 found |= dict.fromkeys(names)
         return list(found)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 
 from seaway.errors import BadInput
 from seaway.jobs.options import Options, TextList, named
-from seaway.jobs.patterns import matches
+from seaway.jobs.patterns import glob_parts, matches
 from seaway.model.base import digest
 from seaway.model.tables import TableSchema
 from seaway.transforms.protocols import Step, unchanged
@@ -52,7 +52,7 @@ class MapTables:
 
 
 def _renamed(table: TableSchema, pattern: str, name: str) -> TableSchema:
-    regex = "(.*?)".join(re.escape(part).replace(r"\?", ".") for part in pattern.replace('"', "").split("*"))
+    regex = "(.*?)".join(glob_parts(pattern))
     spellings = (table.name, table.full_name, table.path)[min(pattern.count("."), 2) :]
     found = next(filter(None, (re.fullmatch(regex, text, re.IGNORECASE | re.DOTALL) for text in spellings)), None)
     # The last stars pair up, so that `shard_*.*=*` keeps the table's name.

@@ -21,7 +21,7 @@ _MOVES = 4
 class Following:
     """What a running stream does for a recheck."""
 
-    drain: Callable[[], Awaitable[None]]
+    reach_present: Callable[[], Awaitable[None]]
     horizon: Callable[[], str]
 
 
@@ -38,7 +38,7 @@ class Verdict:
 
 
 async def recheck(pair: Pair, suspects: Entries, following: Following | None) -> Verdict:
-    """Each round drains, and reads the target and then the source. A row is right once the target has a state of it."""
+    """Each round catches up, then reads the target and the source. A row is right once the target has a state of it."""
     identities, undecided = distinct(suspects.identities), []
     still, moves = np.zeros((2, len(identities)), np.int64)
     horizon = await to_thread(following.horizon) if following else None
@@ -46,7 +46,7 @@ async def recheck(pair: Pair, suspects: Entries, following: Following | None) ->
     target: Entries | None = None
     while True:
         if following:
-            await following.drain()
+            await following.reach_present()
         source_before, target_before = source, target
         target = await to_thread(entries_of, pair, pair.target_rows, suspects)
         source = await to_thread(entries_of, pair, pair.source_rows, suspects)

@@ -13,9 +13,10 @@ from seaway.connectors.fake.options import FakeTable
 from seaway.connectors.fake.sizes import Vector
 from seaway.model.datatypes import FLOATS, INTEGERS, NESTED, DataType, Kind
 from seaway.rows.arrow_types import arrow_type
+from seaway.rows.text_form import DAY_US
+from seaway.values.columns import constants, offsets_of
 
 _LETTERS = np.frombuffer(string.ascii_letters.encode(), np.uint8)
-_DAY_US = 86_400_000_000
 _NUMBERS = dict(zip((*INTEGERS, *FLOATS), ("i1", "i2", "i4", "i8", "f4", "f8"), strict=True))
 _Numbers = npt.NDArray[Any]
 
@@ -33,9 +34,8 @@ class RandomValues:
             case Kind.BOOLEAN:
                 return arrow_mask(self._random.integers(0, 2, count, dtype=np.bool_))
             case Kind.TEXT if options.string_template:
-                texts = [text.encode() for text in options.string_template]
-                choices = text_between(b"".join(texts), np.cumsum([0, *map(len, texts)]))
-                return take(choices, self._random.integers(0, len(texts), count))
+                choices = constants(*options.string_template)
+                return take(choices, self._random.integers(0, len(choices), count))
             case Kind.TEXT | Kind.BYTES:
                 width = options.bytes_length if kind is Kind.BYTES else length or options.string_length
                 letters = _LETTERS[self._random.integers(0, len(_LETTERS), count * width, dtype=np.uint8)]
@@ -47,7 +47,7 @@ class RandomValues:
             case Kind.TIME:
                 return _from_numbers(self._microseconds(count), wanted)
             case Kind.TIMESTAMP | Kind.INSTANT:
-                return _from_numbers(self._days(count) * _DAY_US + self._microseconds(count), wanted)
+                return _from_numbers(self._days(count) * DAY_US + self._microseconds(count), wanted)
             case Kind.ARRAY:
                 return _lists(self.array(data_type.items[0], count * options.array_size), count, options.array_size)
             case Kind.MAP:
@@ -123,7 +123,7 @@ class RandomValues:
         codes = np.sort(distinct_codes(keys).reshape(count, size) * size + np.arange(size), axis=1)
         is_new = np.diff(codes // size, axis=1, prepend=-1) != 0
         kept = (codes % size + np.arange(count)[:, None] * size)[is_new]
-        offsets = _from_numbers(np.concatenate([[0], is_new.sum(axis=1).cumsum()]).astype(np.int32), pa.int32())
+        offsets = _from_numbers(offsets_of(is_new.sum(axis=1)).astype(np.int32), pa.int32())
         return pa.MapArray.from_arrays(offsets, take(keys, kept), take(values, kept))
 
 
