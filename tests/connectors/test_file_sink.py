@@ -21,11 +21,12 @@ from seaway.connectors.localfile.sink import LocalFileSink
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Writer
 from seaway.errors import BadInput, TableFault
-from seaway.model.progress import Split, TableState
+from seaway.model.progress import Cursor, Split, TableState
 from seaway.model.tables import Column
 from seaway.rows.arrow_types import data_type_of, table_from_arrow
 from tests.support.files import Read, block, every_type, tuples, visible, write
 from tests.support.in_process import run_job
+from tests.support.streaming import ITEMS, batch_of, sink_of, texts
 
 PAIRS = pa.table({"id": [1, 2, 3], "name": ["a", "b", "a"]})
 HOSTILE = ["=1+1", "+x", "-x", "@x", "\tx", "\rx", "'=1", "''-5", "'a", "-5", "+1.5e3", "", None, "a\r\nb", "<r>x</r>"]
@@ -346,3 +347,17 @@ def test_a_stream_of_inserts_gives_plain_rows_and_none_of_a_refused_batch(settin
         files = changes.finish(None, {}).files
     load.sink.commit(writer, 1, files)
     assert contents(out) == [b"0,a\n0,b\n"]
+
+
+@pytest.mark.parametrize("start", ["0/1", "binlog.000007:1234@1", "binlog.000007:1234@1/0-1-9"])
+def test_a_stream_s_copy_sorts_after_its_truncate_and_before_its_changes_whatever_the_log(settings, out, start):
+    sink, state = sink_of(block(out, "parquet"), settings), TableState(generation=2)
+    writer, split = Writer("a-1", "job", 1, "source", follows=True, table_count=1), Split(number=0, bounds="")
+    cursor = Cursor(topic_id="topic", log_id="log", offset=0, sequence=0, position=start)
+    rows = BatchRows(lambda: [pa.record_batch(texts([(1, "a", 0)], ITEMS))])
+    files = sink.finish_load(writer, ITEMS, state, sink.load_split(writer, ITEMS, state, split, rows, cursor).files)
+    with sink.open_changes(writer, cursor, 1) as changes:
+        changes.write(ITEMS, state, dataclasses.replace(batch_of([((1, "a", 0), None)]), ordinals=np.array([1])))
+        sink.commit(writer, 1, [*files, *changes.finish(cursor, {}).files])
+    operations = dict(tuples(pq.read_table(out, columns=["_position", "_operation"])))
+    assert [operations[position] for position in sorted(operations)] == ["truncate", "snapshot", "delete"]

@@ -1,5 +1,6 @@
 """A table's rows or changes as the columns of its files."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ from seaway.rows.typed import typed
 _SNAPSHOT = len(Op)
 _OPERATIONS = [*(op.name.lower() for op in Op), "snapshot"]
 _HEX_DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8)
+_LSN = re.compile(r"([0-9A-Fa-f]+)/([0-9A-Fa-f]+)")
 
 Columns = dict[str, Any]
 
@@ -37,14 +39,13 @@ class FileRows:
         values = dict(zip(batch.schema.names, batch.columns, strict=True))
         if not self._layout.has_changes:
             return self._typed(values, batch.num_rows)
-        high, low = (int(half, 16) for half in (start.position if start else "0/0").split("/"))
-        return self.changed(_alike(values, batch.num_rows, _SNAPSHOT, high << 32 | low))
+        return self.changed(_alike(values, batch.num_rows, _SNAPSHOT, *_place_of_copy(start)))
 
     def nothing(self) -> Columns:
-        return self.changed(_alike({}, 0, _SNAPSHOT, 0)) if self._layout.has_changes else self._typed({}, 0)
+        return self.changed(_alike({}, 0, _SNAPSHOT)) if self._layout.has_changes else self._typed({}, 0)
 
     def truncation(self) -> Columns:
-        return self.changed(_alike({}, 1, Op.TRUNCATE, 0))
+        return self.changed(_alike({}, 1, Op.TRUNCATE))
 
     def changed(self, changes: ChangeBatch) -> Columns:
         if not self._layout.has_changes:
@@ -79,9 +80,15 @@ class FileRows:
         return found
 
 
-def _alike(values: Columns, count: int, op: int, position: int) -> ChangeBatch:
+def _place_of_copy(start: Cursor | None) -> tuple[int, int]:
+    """A commit and an ordinal between the generation's truncate and its first change. Other logs count from 1."""
+    lsn = start and _LSN.fullmatch(start.position)
+    return (int(lsn[1], 16) << 32 | int(lsn[2], 16), 0) if lsn else (0, 1)
+
+
+def _alike(values: Columns, count: int, op: int, commit: int = 0, ordinal: int = 0) -> ChangeBatch:
     zeros = np.zeros(count, np.int64)
-    return ChangeBatch(np.full(count, op, np.uint8), zeros + position, zeros, zeros, zeros, {}, values, {})
+    return ChangeBatch(np.full(count, op, np.uint8), zeros + commit, zeros + ordinal, zeros, zeros, {}, values, {})
 
 
 def _positions(commits: Indices, ordinals: Indices) -> Text:
