@@ -10,13 +10,14 @@ import pytest
 from pyiceberg.manifest import DataFileContent
 
 from seaway.connectors.iceberg import compaction, staging
-from seaway.connectors.protocols import Alteration, SchemaChanged
+from seaway.connectors.plain import BatchRows
+from seaway.connectors.protocols import Alteration, SchemaChanged, Writer
 from seaway.errors import BadInput, BadValue, TableFault
-from seaway.model.progress import Phase
+from seaway.model.progress import Phase, Split
 from seaway.model.tables import Column
 from tests.support.files import EVERY_TYPE, Read, tuples, write
 from tests.support.iceberg import Lake
-from tests.support.streaming import ITEMS, KEYLESS, LEFT_OUT, LIVE, Stream, random_steps
+from tests.support.streaming import ITEMS, KEYLESS, LEFT_OUT, LIVE, Stream, random_steps, sink_of, texts
 
 ROWS = [(1, "a", 0), (2, "b", 1)]
 CATALOGS = pytest.mark.parametrize("lake", ["hadoop", "s3", "hive", "rest"], indirect=True)
@@ -174,6 +175,22 @@ def test_save_modes_and_keys_of_a_batch(settings, lake):
     assert lake.rows()[2:] == [(3, "f", None), (4, None, True)]
     write(settings, numbered(5), block | {"data_save_mode": "DROP_DATA"})
     assert lake.rows() == [(5,)]
+
+
+def test_the_cursor_goes_with_the_rows_that_a_full_copy_replaces(settings, lake):
+    def run(pipeline, mode, horizon, *numbers):
+        """Returns the cursor that it found."""
+        sink, table = sink_of(lake.block(data_save_mode=mode), settings), KEYLESS.but(changelog=False)
+        writer, state = Writer(pipeline, "job", 1, "source", follows=False, table_count=1), LIVE.but(horizon=horizon)
+        cursor = sink.prepare(writer, table, 1).cursor
+        rows = BatchRows(lambda: [pa.record_batch(texts([(n, "a", 0) for n in numbers], table))])
+        files = sink.load_split(writer, table, state, Split(number=0, bounds=""), rows, None).files
+        sink.commit(writer, 1, sink.finish_load(writer, table, state, files))
+        return cursor
+
+    assert (run("a-1", "APPEND_DATA", "1", 1), run("b-1", "APPEND_DATA", "2", 2)) == (None, "1")
+    run("c-1", "DROP_DATA", "", 1)
+    assert run("d-1", "APPEND_DATA", "") is None
 
 
 def test_a_branch_takes_the_commits(settings, lake):

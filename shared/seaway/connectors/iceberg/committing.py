@@ -81,7 +81,8 @@ class Commit:
                     raise NeedsOperator(f"Another writer changed the columns of {self._label} meanwhile.", _GONE_FIX)
                 self.set_schema(schema)
             told = order.model_dump(include={"position", "cursor", "alone"}, exclude_defaults=True)
-            self._receipt = receipt = receipt.model_copy(update=told)
+            voided = {"cursor": None} if order.empties else {}  # It spoke of the rows that now go.
+            self._receipt = receipt = receipt.model_copy(update=voided | told)
         contents = self._compacted(orders)
         needed = set(contents.everything())
         for order in orders:
