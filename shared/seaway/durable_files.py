@@ -1,6 +1,7 @@
 """File operations that survive a power cut."""
 
 import os
+import uuid
 from pathlib import Path
 
 
@@ -20,10 +21,17 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
-def write_atomically(path: Path, contents: bytes) -> None:
+def write_atomically(path: Path, contents: bytes, may_replace: bool = True) -> None:
+    """Raises FileExistsError for a name that is taken, unless it `may_replace` the file."""
     make_folder(path.parent)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_bytes(contents)
-    sync(draft)
-    draft.replace(path)
+    draft = path.with_name(f".{uuid.uuid4().hex}")  # Threads share a process id, and so do containers.
+    try:
+        draft.write_bytes(contents)
+        sync(draft)
+        if may_replace:
+            draft.replace(path)
+        else:
+            path.hardlink_to(draft)
+    finally:
+        draft.unlink(missing_ok=True)
     sync(path.parent)

@@ -1,6 +1,7 @@
 """Every kind of checkpoint storage, on its real server."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -119,6 +120,17 @@ def test_a_table_store_connects_again(postgres_server, tmp_path):
     with pytest.raises(Transient):
         store.read("a/b")
     assert store.read("a/b") == b"1"
+
+
+def test_threads_that_write_one_file_leave_it_whole(tmp_path):
+    store, versions = open_store(settings_in(tmp_path)), [bytes([n]) * (n + 1) * 1000 for n in range(32)]
+
+    def write_and_read(contents):
+        store.write("a/b", contents)
+        return store.read("a/b")
+
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(write_and_read, versions)) <= set(versions)
 
 
 def test_a_package_can_add_a_kind(tmp_path, monkeypatch):

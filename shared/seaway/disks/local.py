@@ -5,7 +5,6 @@ import io
 import os
 import shutil
 import stat
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -66,16 +65,7 @@ class LocalDisk(Disk):
         return FinishedOnClose(raw, lambda: os.fsync(raw.fileno()))
 
     def write(self, file: AnyPath, contents: bytes, may_replace: bool = True) -> None:
-        if may_replace:
-            return durable_files.write_atomically(Path(file), contents)
-        draft = Path(file).with_name(f".{uuid.uuid4().hex}")
-        try:
-            with self.create(draft) as stream:
-                stream.write(contents)
-            Path(file).hardlink_to(draft)
-        finally:
-            self.remove(draft)
-        return self.sync(draft.parent)
+        durable_files.write_atomically(Path(file), contents, may_replace)
 
     def rename(self, old: AnyPath, new: AnyPath) -> None:
         durable_files.make_folder(Path(new).parent)
