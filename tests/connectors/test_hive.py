@@ -1,14 +1,17 @@
+import datetime
 import gzip
 
 import pyarrow as pa
 import pyarrow.orc
+import pyarrow.parquet
 import pytest
 
 from seaway.connectors.catalog_cache import CatalogCache
 from seaway.errors import BadInput, BadValue, TableFault
+from seaway.model.tables import Column
 from tests.support.files import Read, every_type, source_of, tuples, visible, write
 from tests.support.metastore import EVERY_COLUMN
-from tests.support.streaming import Stream
+from tests.support.streaming import KEYLESS, LIVE, Stream, batch_of
 
 ROWS = pa.table({"id": [1, 2, 3], "dt": ["a/b=é", "x", None], "h": pa.array([1, 2, 2], pa.int32())})
 
@@ -74,6 +77,23 @@ def test_a_value_that_would_change_is_refused(settings, hive, kind, stored_as, v
     with pytest.raises(BadValue, match=message):
         write(settings, pa.table({"v": [value]}), hive.create("items", {"v": kind}, None, stored_as))
     assert visible(hive.folder("items")) == []
+
+
+def test_a_stream_keeps_its_earlier_rows_when_orc_refuses_one(settings, hive):
+    table = KEYLESS.but(columns=(Column(name="at", type="timestamp"),), changelog=False)
+    stream = Stream(block := hive.create("items", {"at": "timestamp"}, None, "orc"), settings, table).copy([])
+    with stream.sink.open_changes(stream.writer, None, 1) as changes:
+        changes.write(table, LIVE, batch_of([(None, ("2030-01-02 03:04:05",))], table))
+        with pytest.raises(TableFault, match="before 1970"):
+            changes.write(table, LIVE, batch_of([(None, ("1969-01-02 03:04:05.5",))], table))
+        stream.complete(changes.finish(None, {}).files)
+    assert Read(settings, block).rows == [(datetime.datetime(2030, 1, 2, 3, 4, 5),)]
+
+
+def test_a_column_that_an_old_file_lacks_does_not_take_a_similar_one_s_values(settings, hive):
+    block = hive.create("items", {"userid": "bigint", "user_id": "bigint"})
+    pa.parquet.write_table(pa.table({"userid": [1]}), hive.folder("items") / "000000_0")
+    assert Read(settings, block | {"read_columns": ["user_id"]}).rows == [(None,)]
 
 
 def test_mistakes_are_named(settings, hive):

@@ -1,4 +1,4 @@
-"""What a file may ask of a reader. docs/files.md states each of these."""
+"""What a file may hold, or ask of a reader. docs/files.md states each of these."""
 
 from seaway.errors import TableFault
 
@@ -10,6 +10,7 @@ MAX_EXPANSION_RATIO = 500
 EXPANSION_GRACE_BYTES = 64 << 20  # Below this, any ratio is harmless.
 MAX_WORKBOOK_BYTES = 512 << 20  # Expanded. A sheet is read whole.
 MAX_SHEET_CELLS = 20_000_000
+MAX_SHEET_ROWS = 1_048_575  # Below the header.
 
 BATCH_BYTES = 2 << 20
 SPLIT_BYTES = 32 << 20

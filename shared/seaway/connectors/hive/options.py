@@ -1,12 +1,16 @@
 """The options of the `Hive` source and sink."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from seaway.disks.base import Disk
 from seaway.disks.options import HadoopLogin, Properties
+from seaway.disks.urls import locate
 from seaway.errors import BadInput
 from seaway.jobs.options import LowerCase, SourceOptions, TextList, UpperCase, named
+from seaway.settings import Settings
 
 _IGNORED = (*HadoopLogin.ignored, "hive_site_path", "hive.hadoop.conf-path")
 
@@ -14,6 +18,10 @@ _IGNORED = (*HadoopLogin.ignored, "hive_site_path", "hive.hadoop.conf-path")
 class HiveAccess(HadoopLogin):
     uri: str = named("metastore_uri", default="", description="`thrift://host:9083`, with commas between several.")
     hadoop: Properties = named("hive.hadoop.conf", default={}, description="Hadoop's keys, such as `fs.s3a.endpoint`.")
+
+    def locate(self, url: str, settings: Settings) -> tuple[Disk, Path]:
+        disk, path = locate(url, self.hadoop | self.login, settings)
+        return disk, Path(path)
 
 
 class HiveSinkOptions(HiveAccess):

@@ -9,9 +9,9 @@ import pyarrow as pa
 from seaway.connectors.hive import text_format
 from seaway.connectors.hive.options import HiveAccess
 from seaway.connectors.hive.tables import HiveTable, partition_values
-from seaway.connectors.localfile.listing import as_input, reading_errors
 from seaway.disks.base import Disk, Listed
-from seaway.disks.urls import locate
+from seaway.disks.errors import reading_errors
+from seaway.disks.listing import as_input
 from seaway.errors import TableFault
 from seaway.formats import packing, reading
 from seaway.formats.options import ReadFormat
@@ -27,7 +27,7 @@ _USUAL_RATIO = 4
 
 class TableFiles:
     def __init__(self, table: HiveTable, access: HiveAccess, settings: Settings) -> None:
-        self._table, self._properties, self._settings = table, access.hadoop | access.login, settings
+        self._table, self._access, self._settings = table, access, settings
 
     def splits(self, whole: bool = False) -> list[Split]:
         found: list[tuple[list[object], int]] = []
@@ -48,7 +48,7 @@ class TableFiles:
         return [Split(number=n, bounds=json.dumps(b), estimated_bytes=size) for n, (b, size) in enumerate(found)]
 
     def check(self) -> None:
-        disk, folder = locate(self._table.storage.location, self._properties, self._settings)
+        disk, folder = self._access.locate(self._table.storage.location, self._settings)
         with reading_errors(disk):
             if disk.kind(folder):
                 disk.names_in(folder)
@@ -85,9 +85,12 @@ class TableFiles:
                     yield from text_format.rows_in(stream, storage, self._table.columns, names, file.name)
             return
         renamed = _positional_names(file, request) if storage.format == "orc" else {}
-        wanted = tuple(column.but(name=renamed.get(column.name, column.name)) for column in request.wanted)
+        columns, wanted = (
+            tuple(column.but(name=renamed.get(column.name, column.name)) for column in some)
+            for some in (request.columns, request.wanted)
+        )
         back, optional = {new: old for old, new in renamed.items()}, request.optional.union(renamed.values())
-        for batch in reading.rows(file, replace(request, columns=wanted, wanted=wanted, optional=optional), part):
+        for batch in reading.rows(file, replace(request, columns=columns, wanted=wanted, optional=optional), part):
             yield batch.rename_columns([back.get(name, name) for name in batch.schema.names])
 
     def _request(self, partition: str, names: Sequence[str]) -> Request:
@@ -98,7 +101,8 @@ class TableFiles:
         return Request(options, columns, wanted, optional=frozenset(column.name for column in columns))
 
     def _locate(self, partition: str) -> tuple[Disk, str]:
-        return locate(self._table.storage_of(partition).location, self._properties, self._settings)
+        disk, folder = self._access.locate(self._table.storage_of(partition).location, self._settings)
+        return disk, str(folder)
 
 
 def _positional_names(file: Input, request: Request) -> dict[str, str]:

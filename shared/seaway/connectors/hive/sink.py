@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seaway.connectors.hive.options import HiveSinkOptions, split_name
-from seaway.connectors.localfile import receipts
-from seaway.connectors.localfile.listing import writing_errors
-from seaway.connectors.localfile.publishing import move_into_place
+from seaway.connectors.hive.places import Destination, cursor_url, staging_url
+from seaway.connectors.hive.tables import HiveTable
+from seaway.connectors.lakes.staging_folder import StagingFolder, move_into_place
 from seaway.connectors.protocols import Alteration, ChangeWriter, Rows, TargetTraits, Writer, Written, schema_changed
 from seaway.disks.base import Disk
-from seaway.disks.urls import locate
+from seaway.disks.errors import writing_errors
 from seaway.errors import BadInput, TableFault
 from seaway.failpoints import Point, failpoint
 from seaway.jobs.placeholders import fill_placeholders
-from seaway.model.base import digest
 from seaway.model.progress import Cursor, Split, StagedFile, TableState
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
@@ -29,8 +27,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from seaway.changes.batch import ChangeBatch
+    from seaway.connectors.hive.fit import Fit
     from seaway.connectors.hive.metastore import Metastore
-    from seaway.connectors.hive.staging import Fit, Staging
+    from seaway.connectors.hive.staging import Staging
     from seaway.verify.protocols import Comparable
 
 
@@ -61,7 +60,7 @@ class HiveSink:
                 disk.check_writable(folder)
 
     def prepare(self, writer: Writer, table: TableSchema, generation: int) -> TargetTraits:
-        disk, file = self._locate(self._cursor_url(writer, table))
+        disk, file = self._locate(cursor_url(self._table(table), writer))
         with writing_errors():
             cursor = disk.read(file).decode() if not writer.follows and disk.kind(file) else None
         return TargetTraits(emptiable=True, resumable=not writer.follows, cursor=cursor)
@@ -81,11 +80,11 @@ class HiveSink:
     ) -> Sequence[StagedFile]:
         if writer.follows or not state.horizon:
             return files
-        disk, file = self._locate(staged := f"{self._staging_url(writer, table)}/{writer.epoch}-cursor.staged")
+        target = self._table(table)
+        disk, file = self._locate(staged := f"{staging_url(target, writer)}/{writer.epoch}-cursor.staged")
         with writing_errors():
             disk.write(file, state.horizon.encode())
-        place = [self.destination(table), None, self._cursor_url(writer, table)]
-        return [*files, StagedFile(staged=staged, published=json.dumps(place))]
+        return [*files, Destination(self.destination(table), None, cursor_url(target, writer)).of(staged)]
 
     @contextlib.contextmanager
     def open_changes(self, writer: Writer, stored: Cursor, patience_s: float) -> Iterator[ChangeWriter]:
@@ -95,46 +94,35 @@ class HiveSink:
     def commit(self, writer: Writer, checkpoint: int, files: Sequence[StagedFile]) -> None:
         by_table = defaultdict(list)
         for file in files:
-            name, partition, published = json.loads(file.published)
-            by_table[name].append((self._locate(file.staged), partition, self._locate(published)[1]))
-        for name, moves in by_table.items():
-            disk, staging = moves[0][0][0], moves[0][0][1].parent
+            by_table[Destination.read(file).table].append(file)
+        for name, found in by_table.items():
+            disk, first = self._locate(found[0].staged)
             with writing_errors():
-                if receipts.last(disk, staging) < checkpoint:
-                    for (_, staged), _, published in moves:
-                        with failpoint(Point.HIVE_PUBLISH, writer.job_name):
-                            move_into_place(disk, str(staged), str(published))
-                    for folder in {published.parent for *_, published in moves}:
-                        disk.sync(folder)
-                    with failpoint(Point.HIVE_REGISTER, writer.job_name):
-                        self._metastore.register(name, {partition for _, partition, _ in moves if partition})
+                if (staging := StagingFolder(disk, first.parent)).last_published() < checkpoint:
+                    self._publish(writer, name, disk, found)
                     with failpoint(Point.HIVE_RECEIPT, writer.job_name):
-                        receipts.add(disk, staging, checkpoint)
+                        staging.add_receipt(checkpoint)
 
     def has_published_after(self, writer: Writer, checkpoint: int, undone: Sequence[TableSchema]) -> bool:
         with writing_errors():
-            return any(receipts.last(*self._locate(self._staging_url(writer, table))) > checkpoint for table in undone)
+            return any(self._staging_folder(writer, table).last_published() > checkpoint for table in undone)
 
     def abort(self, writer: Writer, keep: Collection[StagedFile]) -> None:
         """See `abort_table`."""
 
     def abort_table(self, writer: Writer, table: TableSchema, keep: Collection[StagedFile]) -> None:
-        disk, folder = self._locate(url := self._staging_url(writer, table))
+        staging = self._staging_folder(writer, table)
         with writing_errors():
-            for name in (name for name in disk.names_in(folder) if name.endswith(".staged")):
-                if int(name.partition("-")[0]) <= writer.epoch and f"{url}/{name}" not in [
-                    file.staged for file in keep
-                ]:
-                    disk.remove(folder / name)
+            staging.discard(writer.epoch, (self._locate(file.staged)[1] for file in keep))
 
     def release_table(self, writer: Writer, table: TableSchema) -> None:
-        disk, folder = self._locate(self._staging_url(writer, table))
+        staging = self._staging_folder(writer, table)
         with writing_errors():
-            disk.remove_tree(folder)
+            staging.disk.remove_tree(staging.path)
 
     def reshape(self, writer: Writer, alteration: Alteration, number: int) -> None:
         """A column that has gone is null from now on."""
-        from seaway.connectors.hive.staging import Fit
+        from seaway.connectors.hive.fit import Fit
 
         after, name = alteration.after, self.destination(alteration.after)
         is_renamed = alteration.before.id != after.id or any(new != old for new, old in alteration.kept.items())
@@ -156,7 +144,7 @@ class HiveSink:
         fit = self._fit(table)
 
         def read(names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-            files = TableFiles(self._fit(table).table, self._options, self._settings)
+            files = TableFiles(self._table(table), self._options, self._settings)
             return (batch for split in files.splits(whole=True) for batch in files.rows(split.bounds, names))
 
         return Comparable(
@@ -179,29 +167,35 @@ class HiveSink:
         return Metastore(self._options)
 
     def _fit(self, table: TableSchema) -> Fit:
-        from seaway.connectors.hive.staging import Fit
+        from seaway.connectors.hive.fit import Fit
 
-        return Fit(self._metastore.known_table(self.destination(table)), table)
+        return Fit(self._table(table), table)
 
     def _staging(self, writer: Writer, table: TableSchema) -> Staging:
         from seaway.connectors.hive.staging import Staging
 
         return Staging(self._fit(table), self._options, writer, self._settings)
 
-    def _staging_url(self, writer: Writer, table: TableSchema) -> str:
-        from seaway.connectors.hive.staging import staging_url
+    def _staging_folder(self, writer: Writer, table: TableSchema) -> StagingFolder:
+        return StagingFolder(*self._locate(staging_url(self._table(table), writer)))
 
-        return staging_url(self._metastore.known_table(self.destination(table)).storage.location, writer)
+    def _publish(self, writer: Writer, name: str, disk: Disk, files: Sequence[StagedFile]) -> None:
+        destinations, folders = [Destination.read(file) for file in files], set()
+        for file, destination in zip(files, destinations, strict=True):
+            published = self._locate(destination.url)[1]
+            folders.add(published.parent)
+            with failpoint(Point.HIVE_PUBLISH, writer.job_name):
+                move_into_place(disk, self._locate(file.staged)[1], published)
+        for folder in folders:
+            disk.sync(folder)
+        with failpoint(Point.HIVE_REGISTER, writer.job_name):
+            self._metastore.register(name, {found.partition for found in destinations if found.partition})
 
-    def _cursor_url(self, writer: Writer, table: TableSchema) -> str:
-        """It outlasts the pipeline."""
-        return (
-            f"{self._staging_url(writer, table).rpartition('/')[0]}/cursor-{digest(writer.job_name, writer.endpoint)}"
-        )
+    def _table(self, table: TableSchema) -> HiveTable:
+        return self._metastore.known_table(self.destination(table))
 
     def _locate(self, url: str) -> tuple[Disk, Path]:
-        disk, path = locate(url, self._options.hadoop | self._options.login, self._settings)
-        return disk, Path(path)
+        return self._options.locate(url, self._settings)
 
 
 class _Changes:

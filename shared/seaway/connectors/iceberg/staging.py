@@ -23,6 +23,7 @@ from seaway.connectors.iceberg.orders import Order, packed_files, packed_rows
 from seaway.connectors.iceberg.target import Target, head_of
 from seaway.connectors.iceberg.warehouse import io_of
 from seaway.connectors.iceberg.writing import FileWriter, data_folder
+from seaway.connectors.lakes.staging_folder import STAGING_FOLDER
 from seaway.connectors.protocols import Writer
 from seaway.errors import BadValue
 from seaway.failpoints import Point, failpoint
@@ -33,7 +34,7 @@ _HELD_BYTES = 32 << 20
 
 
 def orders_folder(table: Table, writer: Writer) -> str:
-    return f"{table.location()}/_seaway/{writer.pipeline}"
+    return f"{table.location()}/{STAGING_FOLDER}/{writer.pipeline}"
 
 
 class Staging:

@@ -1,9 +1,10 @@
 """Writes Parquet files into a table's folder. Nobody sees one until a snapshot lists it."""
 
 import contextlib
+import functools
 import itertools
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,13 @@ from pyiceberg.table import Table
 from pyiceberg.typedef import Record
 from pyiceberg.types import UUIDType
 
-from seaway.changes.arrays import Indices, arrow_numbers, take
+from seaway.changes.arrays import Indices, arrow_numbers
 from seaway.connectors.iceberg.contents import Live
 from seaway.connectors.iceberg.schemas import file_schema
-from seaway.connectors.lakes.partitioning import groups
+from seaway.connectors.lakes.partitioned_files import ANY_NUMBER, PartitionedFiles
+from seaway.formats.writing import DICTIONARY_BYTES
 
 _TARGET_BYTES = 128 << 20
-_HELD_BYTES = 32 << 20  # Rows wait until there are this many, which makes row groups and partitions' files larger.
-_MAX_OPEN_FILES = 64
 _PATH_ID, _POSITION_ID = 2147483546, 2147483545
 _DELETES = pa.schema(
     pa.field(name, kind, False, {"PARQUET:field_id": str(number)})
@@ -42,16 +42,15 @@ def data_folder(table: Table) -> str:
     return table.properties.get("write.data.path", f"{table.location()}/data").rstrip("/")
 
 
-class FileWriter:
+class FileWriter(PartitionedFiles[tuple[Any, ...]]):
     """Each file's name starts with `stem`."""
 
     def __init__(self, table: Table, schema: Schema, overrides: Mapping[str, str], stem: str) -> None:
+        super().__init__()
         self._table, self._schema, self._stem = table, schema, stem
         self._properties = table.properties | dict(overrides)
         self.target_bytes = int(self._properties.get("write.target-file-size-bytes", _TARGET_BYTES))
         self._arrow, self._numbers = file_schema(schema), itertools.count()
-        self._held: list[pa.RecordBatch] = []
-        self._open: dict[tuple[Any, ...], tuple[str, Any, Any]] = {}
         self._done: list[Live] = []
         self.paths: list[str] = []
 
@@ -59,23 +58,16 @@ class FileWriter:
         """Every field's values, in Seaway's Arrow types."""
         pairs = zip(self._schema.fields, self._arrow, strict=True)
         arrays = [stored(columns[field.name], field.field_type, arrow.type) for field, arrow in pairs]
-        if len(arrays[0]):
-            self._held.append(pa.RecordBatch.from_arrays(arrays, schema=self._arrow))
-        if sum(batch.nbytes for batch in self._held) >= _HELD_BYTES:
-            self._flush()
+        self._hold(pa.RecordBatch.from_arrays(arrays, schema=self._arrow))
 
     def close_files(self) -> list[Live]:
         """Returns those since the last call."""
-        self._flush()
-        while self._open:
-            self._close(next(iter(self._open)))
+        self._close_all()
         done, self._done = self._done, []
         return done
 
     def abandon(self) -> None:
-        for _, stream, writer in self._open.values():
-            with contextlib.suppress(OSError, pa.ArrowException), stream:
-                writer.close()
+        self._abandon_all()
         for path in self.paths:
             with contextlib.suppress(OSError):  # The next attempt removes it.
                 self._table.io.delete(path)
@@ -96,24 +88,13 @@ class FileWriter:
         self.paths.append(f"{data_folder(self._table)}/{self._stem}-{next(self._numbers):05}{suffix}.parquet")
         return self.paths[-1]
 
-    def _flush(self) -> None:
-        rows, self._held = pa.Table.from_batches(self._held, self._arrow), []
-        if not len(rows):
-            return
-        if not (keys := self._partition_values(rows)):
-            self._write((), rows)
-            return
-        rows = rows.combine_chunks()
-        for found in groups(keys):
-            self._write(tuple(values[int(found[0])].as_py() for values in keys), take(rows, found))
-
-    def _partition_values(self, rows: pa.Table) -> list[Any]:
+    def _keys(self, rows: pa.RecordBatch) -> list[Any]:
         """As a manifest has them."""
         found = []
         for part in self._table.spec().fields:
             place = [field.field_id for field in self._schema.fields].index(part.source_id)
             transform = part.transform.pyarrow_transform(self._schema.fields[place].field_type)
-            values: Any = transform(rows.column(place).combine_chunks())
+            values: Any = transform(rows.column(place))
             values = getattr(values, "storage", values)
             is_moment = pa.types.is_temporal(values.type)
             found.append(
@@ -121,35 +102,46 @@ class FileWriter:
             )
         return found
 
-    def _write(self, partition: tuple[Any, ...], rows: pa.Table) -> None:
-        if partition not in self._open:
-            if len(self._open) == _MAX_OPEN_FILES:
-                self._close(next(iter(self._open)))
-            stream: Any = self._table.io.new_output(path := self._new_path()).create()
-            codec: Any = self._properties.get("write.parquet.compression-codec", "zstd").replace("uncompressed", "none")
-            options: Any = {"store_decimal_as_integer": True, "store_schema": False}
-            # A column of distinct values gives its dictionary up early, which is most of the cost of writing.
-            writer = pq.ParquetWriter(
-                stream, self._arrow, compression=codec, dictionary_pagesize_limit=128 << 10, **options
-            )
-            self._open[partition] = path, stream, writer
-        _, stream, writer = self._open[partition]
-        writer.write_table(rows)
-        if stream.tell() >= self.target_bytes:
-            self._close(partition)
+    def _partition(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return values
 
-    def _close(self, partition: tuple[Any, ...]) -> None:
-        path, stream, writer = self._open.pop(partition)
-        with stream:
-            writer.close()
-            size = stream.tell()
-        metadata, schema = writer.writer.metadata, sanitize_column_names(self._schema)
+    def _open_file(self, partition: tuple[Any, ...], schema: pa.Schema) -> "_File":
+        stream = self._table.io.new_output(path := self._new_path()).create()
+        codec = self._properties.get("write.parquet.compression-codec", "zstd").replace("uncompressed", "none")
+        return _File(stream, schema, codec, self.target_bytes, functools.partial(self._note_closed, path, partition))
+
+    def _note_closed(self, path: str, partition: tuple[Any, ...], size: int, metadata: Any) -> None:
+        schema = sanitize_column_names(self._schema)
         fields = {"record_count": metadata.num_rows}
         with contextlib.suppress(OverflowError, ValueError):  # Bounds are optional, and Python's dates end in 9999.
             plan, ids = compute_statistics_plan(schema, self._properties), parquet_path_to_id_mapping(schema)
             fields = data_file_statistics_from_parquet_metadata(metadata, plan, ids).to_serialized_dict()
         spec = self._table.metadata.default_spec_id
         self._done.append(Live(data_file(DataFileContent.DATA, path, size, spec, Record(*partition), fields)))
+
+
+class _File:
+    """`on_close` is told its size and its Parquet metadata."""
+
+    def __init__(
+        self, stream: Any, schema: pa.Schema, codec: Any, target_bytes: int, on_close: Callable[[int, Any], None]
+    ) -> None:
+        self._stream, self._target_bytes, self._on_close, self.room = stream, target_bytes, on_close, ANY_NUMBER
+        options: Any = {"store_decimal_as_integer": True, "store_schema": False}
+        self._writer: Any = pq.ParquetWriter(
+            stream, schema, compression=codec, dictionary_pagesize_limit=DICTIONARY_BYTES, **options
+        )
+
+    def write(self, rows: pa.RecordBatch) -> None:
+        self._writer.write_batch(rows)
+        if self._stream.tell() >= self._target_bytes:
+            self.room = 0
+
+    def close(self) -> None:
+        with self._stream:
+            self._writer.close()
+            size = self._stream.tell()
+        self._on_close(size, self._writer.writer.metadata)
 
 
 def data_file(content: int, path: str, size: int, spec: int, partition: Record, fields: Mapping[str, Any]) -> DataFile:

@@ -1,1 +1,1 @@
-"""What lakes and topics have in common as targets."""
+"""What folders, Iceberg, Hive and topics have in common as targets."""

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from seaway.changes.arrays import distinct_codes, text_bytes
-from seaway.connectors.localfile.layout import STAGING_FOLDER, Layout
+from seaway.connectors.lakes.staging_folder import STAGING_FOLDER
+from seaway.connectors.localfile.layout import Layout
 from seaway.errors import TableFault
 from seaway.formats.request import BINARY_COLUMNS, shown
 from seaway.model.progress import StagedFile

@@ -12,7 +12,7 @@ from seaway.changes.batch import ChangeBatch, Op
 from seaway.connectors.lakes.replica import replayed
 from seaway.connectors.lakes.scanned import ScannedSide, plain_columns, plain_text
 from seaway.connectors.localfile.layout import BEFORE, OPERATION, UNCHANGED, Layout
-from seaway.connectors.localfile.listing import reading_errors
+from seaway.disks.errors import reading_errors
 from seaway.errors import TableFault
 from seaway.rows.text_form import as_text
 from seaway.values.columns import constants, holds, list_parts, numbers, pc

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from seaway.connectors.localfile import named_file, publishing
-from seaway.connectors.localfile.layout import CHANGE_COLUMNS, Layout, staging_folder
-from seaway.connectors.localfile.listing import is_read_with
+from seaway.connectors.localfile.layout import CHANGE_COLUMNS, Layout, staging_path
+from seaway.disks.listing import is_read_with
 from seaway.errors import BadInput
 from seaway.formats.options import XML_NAME
 from seaway.formats.request import BINARY_COLUMNS
@@ -29,7 +29,7 @@ def check_layouts(layouts: Sequence[Layout], origins: Collection[str]) -> None:
     folders = Counter(layout.folder for layout in layouts)
     if not shares_file and (twice := [folder for folder, count in folders.items() if count > 1]):
         raise BadInput(f"Several tables would go to {twice[0]}.", "Use ${table_full_name} in `path`.")
-    for folder in (staging_folder(options, writer).parent.parent, *folders):
+    for folder in (staging_path(options, writer).parent.parent, *folders):
         disk.check_writable(folder)
     read = [Path(origin.removeprefix(disk.origin)) for origin in origins if origin.startswith(f"{disk.origin}/")]
     for layout in layouts:
