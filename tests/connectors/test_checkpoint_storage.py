@@ -36,9 +36,7 @@ def settings(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def store(settings):
-    store = open_store(settings)
-    yield store
-    getattr(store, "close", int)()
+    return open_store(settings)
 
 
 def manifest(job_id, number, pipeline="p"):
@@ -109,6 +107,15 @@ def test_a_wrong_secret_is_a_passing_error_that_does_not_show_it(settings, tmp_p
     file.write_text(right)
     store.write("secret/x", b"2")
     assert store.read("secret/x") == b"2"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", ["hdfs"], indirect=True)
+def test_a_failed_login_to_hdfs_says_why_and_is_not_taken_for_an_empty_storage(settings, tmp_path):
+    (site := tmp_path / "hdfs-site.xml").write_text("<configuration>")
+    broken = settings.model_copy(update={"checkpoint_storage_options": {"site_files": str(site)}})
+    with pytest.raises(Transient, match="Unexpected EOF"):
+        open_store(broken).children("a")
 
 
 def test_a_table_store_connects_again(postgres_server, tmp_path):

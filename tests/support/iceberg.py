@@ -8,9 +8,9 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
 from pyiceberg.table import StaticTable
 
+from seaway.disks.hadoop_jvm import HadoopJvm
 from seaway.runtime.ports import LOOPBACK, free_port
 from seaway.settings import Settings
-from seaway.storage.hdfs import HadoopJvm
 from tests.support.files import tuples
 from tests.support.peers import peer_jars
 

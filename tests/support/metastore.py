@@ -17,9 +17,9 @@ from hive_metastore import ttypes
 from py4j.protocol import Py4JError
 
 from seaway.connectors.hive.thrift_client import connected
+from seaway.disks.hadoop_jvm import HadoopJvm
 from seaway.runtime.ports import LOOPBACK, free_port
 from seaway.settings import Settings
-from seaway.storage.hdfs import HadoopJvm
 from tests.support.peers import peer_jars
 from tests.support.waiting import wait_for
 

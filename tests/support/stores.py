@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pyarrow import fs
 
+from seaway.disks.hadoop_jvm import HadoopJvm
 from seaway.runtime import conda
 from seaway.runtime.jars import minicluster_jars
 from seaway.runtime.ports import LOOPBACK, free_port, is_free
-from seaway.storage.hdfs import HadoopJvm
 from tests.support.waiting import wait_for
 
 S3_KEYS = {"access_key": "tester", "secret_key": "a-throw-away-key"}

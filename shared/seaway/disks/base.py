@@ -1,4 +1,4 @@
-"""What connectors need of a file system. Every method raises OSError as Python's own functions do."""
+"""What Seaway needs of a file system. Every method raises OSError as Python's own functions do."""
 
 import io
 from abc import ABC, abstractmethod
@@ -61,7 +61,8 @@ class Disk(ABC):
         """It may be gone already."""
 
     @abstractmethod
-    def remove_tree(self, folder: AnyPath) -> None: ...
+    def remove_tree(self, folder: AnyPath) -> None:
+        """It may be gone already."""
 
     @abstractmethod
     def remove_empty(self, folder: AnyPath) -> None:

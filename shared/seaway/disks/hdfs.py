@@ -13,9 +13,17 @@ from typing import Any, BinaryIO, Literal
 
 from seaway.disks.base import AnyPath, Listed
 from seaway.disks.remote import RemoteDisk, missing
-from seaway.errors import BadInput
+from seaway.errors import BadInput, Transient
+from seaway.secrets import resolve
 from seaway.settings import Settings
 
+LOGIN_OPTIONS = ("user", "site_files", "kerberos_principal", "kerberos_keytab")
+# The caller tries again, and says meanwhile what is wrong.
+_IMPATIENT = {
+    "ipc.client.connect.max.retries": "1",
+    "ipc.client.connect.max.retries.on.timeouts": "1",
+    "ipc.client.rpc-timeout.ms": "60000",
+}
 _BLOCK_BYTES = 4 << 20
 _ERRORS = {
     "FileNotFoundException": errno.ENOENT,
@@ -29,7 +37,7 @@ _sessions: dict[tuple[object, ...], tuple[Any, Any]] = {}  # By process and logi
 
 
 class HdfsDisk(RemoteDisk):
-    """`options` are those of `seaway.storage.hdfs`."""
+    """`options` are the `LOGIN_OPTIONS` and Hadoop's own keys, and may be references."""
 
     def __init__(self, server: str, options: Mapping[str, str], settings: Settings) -> None:
         self.origin, self._options, self._settings = server.rstrip("/"), options, settings
@@ -125,22 +133,18 @@ class HdfsDisk(RemoteDisk):
     def _hdfs(self, path: AnyPath) -> Iterator[tuple[Any, Any, Any]]:
         from py4j.protocol import Py4JError, Py4JJavaError
 
-        from seaway.storage.hdfs import HadoopJvm, log_in
-
         key = os.getpid(), self.origin, *self._options.items()
         try:
-            with _lock:
-                if key not in _sessions:
-                    with contextlib.ExitStack() as on_failure:
-                        jvm = on_failure.enter_context(contextlib.closing(HadoopJvm(self._settings)))
-                        _sessions[key] = jvm, log_in(jvm, self.origin, self._options, self._settings)
-                        on_failure.pop_all()
-                jvm, files = _sessions[key]
-            yield jvm, files, self._path(jvm, path)
-        except Py4JJavaError as error:
-            text = error.java_exception.toString().partition("\n")[0]
-            code = next((code for name, code in _ERRORS.items() if name in text), errno.EIO)
-            raise (missing(path) if code == errno.ENOENT else OSError(code, text, str(path))) from None
+            try:
+                with _lock:
+                    if key not in _sessions:
+                        _sessions[key] = _start_session(self.origin, self._options, self._settings)
+                    jvm, files = _sessions[key]
+                yield jvm, files, self._path(jvm, path)
+            except Py4JJavaError as error:
+                text = _first_line(error)
+                code = next((code for name, code in _ERRORS.items() if name in text.partition(":")[0]), errno.EIO)
+                raise (missing(path) if code == errno.ENOENT else OSError(code, text, str(path))) from None
         except Py4JError as error:
             if session := _sessions.pop(key, None):
                 session[0].close()
@@ -170,6 +174,46 @@ class _Reader(io.RawIOBase):
     def readall(self) -> bytes:
         self.readinto(rest := bytearray(max(self._file.size - self._place, 0)))
         return bytes(rest)
+
+
+def _start_session(url: str, options: Mapping[str, str], settings: Settings) -> tuple[Any, Any]:
+    from py4j.protocol import Py4JJavaError
+
+    from seaway.disks.hadoop_jvm import HadoopJvm
+
+    with contextlib.ExitStack() as on_failure:
+        jvm = on_failure.enter_context(contextlib.closing(HadoopJvm(settings)))
+        try:
+            files = _log_in(jvm, url, options, settings)
+        except Py4JJavaError as error:  # Only a JVM that still runs can say why.
+            raise OSError(errno.EIO, _first_line(error)) from None
+        on_failure.pop_all()
+    return jvm, files
+
+
+def _log_in(jvm: Any, url: str, given: Mapping[str, str], settings: Settings) -> Any:
+    """Returns Hadoop's file system."""
+    options = {name: resolve(value, settings) for name, value in given.items()}
+    configuration = jvm.hadoop.conf.Configuration()
+    for file in filter(None, options.get("site_files", "").split(",")):
+        if not Path(file.strip()).is_file():  # Hadoop would pass over it.
+            raise Transient(f"The site file {file} does not exist.")
+        configuration.addResource(jvm.hadoop.fs.Path(file.strip()))
+    for name, value in (_IMPATIENT | options).items():
+        if name not in LOGIN_OPTIONS:
+            configuration.set(name, value)
+    if "user" in options:
+        jvm.java.System.setProperty("HADOOP_USER_NAME", options["user"])
+    if "kerberos_principal" in options:
+        configuration.set("hadoop.security.authentication", "kerberos")
+        users = jvm.hadoop.security.UserGroupInformation
+        users.setConfiguration(configuration)
+        users.loginUserFromKeytab(options["kerberos_principal"], options["kerberos_keytab"])
+    return jvm.hadoop.fs.Path(f"{url}/").getFileSystem(configuration)
+
+
+def _first_line(error: Any) -> str:
+    return str(error.java_exception.toString()).partition("\n")[0]
 
 
 def _listed(status: Any) -> Listed:

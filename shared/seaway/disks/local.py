@@ -75,7 +75,8 @@ class LocalDisk(Disk):
         Path(file).unlink(missing_ok=True)
 
     def remove_tree(self, folder: AnyPath) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            shutil.rmtree(folder)
 
     def remove_empty(self, folder: AnyPath) -> None:
         Path(folder).rmdir()

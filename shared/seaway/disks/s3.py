@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import io
 import re
 import shutil
@@ -19,14 +20,16 @@ from seaway.secrets import resolve
 from seaway.settings import Settings
 
 if TYPE_CHECKING:
-    from pyarrow.fs import FileInfo
+    from pyarrow.fs import FileInfo, S3FileSystem
 
+OPTIONS = ("access_key", "secret_key", "session_token", "endpoint", "region")
+_CONNECT_TIMEOUT_S, _REQUEST_TIMEOUT_S = 5, 30
 _REFUSED = re.compile("ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|HTTP status 403")
 _BUFFER_BYTES = 1 << 20
 
 
 class S3Disk(RemoteDisk):
-    """`options` are those of `seaway.storage.s3`, and may be references."""
+    """`options` are among the `OPTIONS`, and may be references."""
 
     renames_keep_times = False
 
@@ -79,6 +82,9 @@ class S3Disk(RemoteDisk):
             s3.delete_file(self._at(file))
 
     def remove_tree(self, folder: AnyPath) -> None:
+        for entry in self._entries(folder, recursive=False):
+            if not entry.is_file:  # Some servers have real folders, and keep one that holds an empty one.
+                self.remove_tree(Path(folder, entry.base_name))
         with contextlib.suppress(FileNotFoundError), self._s3(folder) as s3:
             s3.delete_dir(self._at(folder))
 
@@ -116,13 +122,31 @@ class S3Disk(RemoteDisk):
 
     @contextlib.contextmanager
     def _s3(self, path: AnyPath) -> Iterator[Any]:
-        from seaway.storage.s3 import s3_client
-
+        """The options are resolved each time, so that a rotated key in a file is picked up."""
         try:
-            yield s3_client(*((name, resolve(value, self._settings)) for name, value in self._options.items()))
+            yield _client(*((name, resolve(value, self._settings)) for name, value in self._options.items()))
         except FileNotFoundError:
             raise missing(path) from None
         except OSError as error:
             if _REFUSED.search(str(error)):
                 raise PermissionError(errno.EACCES, "Access denied", str(path)) from None
             raise
+
+
+@functools.lru_cache(maxsize=8)
+def _client(*pairs: tuple[str, str]) -> S3FileSystem:
+    from pyarrow.fs import S3FileSystem
+
+    options = dict(pairs)
+    endpoint = options.get("endpoint")
+    return S3FileSystem(  # type: ignore[call-arg]  # The stubs lack the last argument.
+        access_key=options.get("access_key"),
+        secret_key=options.get("secret_key"),
+        session_token=options.get("session_token"),
+        endpoint_override=endpoint,
+        region=options.get("region") or ("us-east-1" if endpoint else None),
+        connect_timeout=_CONNECT_TIMEOUT_S,
+        request_timeout=_REQUEST_TIMEOUT_S,
+        background_writes=False,
+        allow_delayed_open=True,  # A small object then takes one request, not three.
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from seaway.disks.base import Disk
-from seaway.disks.hdfs import HdfsDisk
+from seaway.disks.hdfs import LOGIN_OPTIONS, HdfsDisk
 from seaway.disks.local import LOCAL
 from seaway.disks.s3 import S3Disk
 from seaway.errors import BadInput
@@ -19,7 +19,6 @@ _S3_NAMES = {
     "endpoint": ("endpoint", "fs.s3a.endpoint", "s3.endpoint"),
     "region": ("region", "fs.s3a.endpoint.region", "s3.region", "client.region"),
 }
-_HDFS_NAMES = ("user", "site_files", "kerberos_principal", "kerberos_keytab")
 _HADOOPS_OWN = ("dfs.", "ipc.", "hadoop.", "fs.hdfs.", "fs.permissions.")
 
 
@@ -36,7 +35,7 @@ def locate(url: str, properties: Mapping[str, str], settings: Settings) -> tuple
             raise BadInput("Only one of S3's access key and secret key is given.", "Give both.")
         return S3Disk(server, options, settings), path
     if scheme == "hdfs" and server and "@" not in server:
-        options = {n: v for n, v in properties.items() if v and (n in _HDFS_NAMES or n.startswith(_HADOOPS_OWN))}
+        options = {n: v for n, v in properties.items() if v and (n in LOGIN_OPTIONS or n.startswith(_HADOOPS_OWN))}
         return HdfsDisk(f"hdfs://{server}", options, settings), path
     shown = url.rpartition("@")[2][:200]
     raise BadInput(f"Seaway cannot reach {shown!r}.", "Give an absolute path, s3a://bucket/ or hdfs://host:port/.")
