@@ -14,6 +14,7 @@ MAX_SHEET_ROWS = 1_048_575  # Below the header.
 
 BATCH_BYTES = 2 << 20
 SPLIT_BYTES = 32 << 20
+USUAL_RATIO = 4  # How many times its size a compressed file is taken to hold.
 
 
 def check_expansion(name: str, packed: int, expanded: int, most: int = MAX_EXPANDED_BYTES) -> None:

@@ -13,7 +13,8 @@ from seaway.formats.blocks import Block, Body, head_of, newline_of
 from seaway.formats.cells import Cells
 from seaway.formats.encodings import BAD_BYTES_FIX, BOM, encoding_of, is_utf8, readable, repaired
 from seaway.formats.request import BadRecord, Input, Range, Request, shown
-from seaway.formats.texts import matching, offsets_of, only
+from seaway.formats.texts import bounds_of
+from seaway.values.columns import lengths, matches, picked
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Lines:
     numbers: Indices
     bad: list[BadRecord]
 
-    def only(self, keep: Mask) -> "Lines":
-        return replace(self, texts=only(self.texts, keep), numbers=self.numbers[keep])
+    def picked(self, keep: Mask) -> "Lines":
+        return replace(self, texts=picked(self.texts, keep), numbers=self.numbers[keep])
 
     def locate(self, row: int) -> tuple[int, str]:
         return int(self.numbers[row]), self.texts[row].as_py()
@@ -51,19 +52,19 @@ def lines_in(block: Block, body: Body, request: Request) -> Lines:
     lines = checked(texts, block.line + np.arange(len(texts)), valid, body.file.name)
     skip = request.options.skip_rows
     if 0 < block.line <= skip:
-        return replace(lines.only(lines.numbers > skip), bad=[bad for bad in lines.bad if bad.line > skip])
+        return replace(lines.picked(lines.numbers > skip), bad=[bad for bad in lines.bad if bad.line > skip])
     return lines
 
 
 def checked(records: Any, numbers: Indices, valid: bool, name: str) -> Lines:
     """From bytes, without the records that are not UTF-8."""
     keep, bad = np.ones(len(records), bool), []
-    for row in () if valid else np.flatnonzero(matching(records, r"[\x80-\xff]")).tolist():
+    for row in () if valid else np.flatnonzero(matches(records, r"[\x80-\xff]")).tolist():
         if not is_utf8(record := records[row].as_py()):
             reason = f"the record {shown(readable(record))} has bytes that its encoding lacks"
             keep[row] = False
             bad.append(BadRecord(name, int(numbers[row]), reason, readable(record), BAD_BYTES_FIX))
-    return Lines(only(records, keep).view(pa.string()), numbers[keep], bad)
+    return Lines(picked(records, keep).view(pa.string()), numbers[keep], bad)
 
 
 def text_cells(file: Input, request: Request, part: Range | None) -> Iterator[Cells]:
@@ -74,13 +75,13 @@ def text_cells(file: Input, request: Request, part: Range | None) -> Iterator[Ce
         if request.inferred:
             yield Cells({names[0]: lines.texts}, len(lines.texts), lines.locate, lines.bad)
         else:
-            yield _fields(lines.only((np.diff(offsets_of(lines.texts)) > 0) | (len(names) == 1)), names, file, request)
+            yield _fields(lines.picked((lengths(lines.texts) > 0) | (len(names) == 1)), names, file, request)
 
 
 def _fields(lines: Lines, names: list[str], file: Input, request: Request) -> Cells:
     delimiter = request.options.field_delimiter or "\x01"
     fields = pc.split_pattern(lines.texts, delimiter)
-    starts, counts = offsets_of(fields)[:-1], np.diff(offsets_of(fields))
+    starts, counts = bounds_of(fields)[:-1], np.diff(bounds_of(fields))
     if not (counts == len(names)).any():
         names = [name for name in names if name not in request.optional]
     whole, bad = counts == len(names), list(lines.bad)
@@ -88,7 +89,7 @@ def _fields(lines: Lines, names: list[str], file: Input, request: Request) -> Ce
         line, record = lines.locate(row)
         reason = f"the record {shown(record)} has {counts[row]} field(s), not {len(names)}"
         bad.append(BadRecord(file.name, line, reason, record, f"Correct it or field_delimiter, which is {delimiter!r}"))
-    filled, wanted = np.diff(offsets_of(fields.values)) > 0, {column.name for column in request.wanted}
+    filled, wanted = lengths(fields.values) > 0, {column.name for column in request.wanted}
     places = {name: starts[whole] + place for place, name in enumerate(names) if name in wanted}
     columns = {name: take(fields.values, at, filled[at]) for name, at in places.items()}
-    return Cells(columns, int(whole.sum()), lines.only(whole).locate, bad)
+    return Cells(columns, int(whole.sum()), lines.picked(whole).locate, bad)

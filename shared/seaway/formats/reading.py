@@ -12,7 +12,7 @@ from seaway.errors import TableFault
 from seaway.formats import columnar_read, limits, packing
 from seaway.formats.cells import typed_rows
 from seaway.formats.csv_read import CsvFile
-from seaway.formats.headings import matches
+from seaway.formats.headings import places_of
 from seaway.formats.inference import infer_columns
 from seaway.formats.json_documents import JsonFile
 from seaway.formats.json_read import infer_json, json_rows
@@ -20,7 +20,7 @@ from seaway.formats.lines import body_of, text_cells
 from seaway.formats.options import ReadFormat
 from seaway.formats.request import BINARY_COLUMNS, Findings, Input, Range, Request
 from seaway.model.datatypes import Kind
-from seaway.rows.text_form import constant
+from seaway.values.columns import constant
 
 _SAMPLED_FILES = 32
 _SMALL_FILES, _SMALL_BYTES = 1000, 4 << 20
@@ -44,8 +44,7 @@ def ranges(file: Input, request: Request) -> list[Range]:
     options, found = request.options, []
     if packing.is_packed(file.name, options):
         return []
-    # Compressed columns hold several times their size.
-    if options.file_format in ("parquet", "orc") and file.size > limits.SPLIT_BYTES // 4:
+    if options.file_format in ("parquet", "orc") and file.size > limits.SPLIT_BYTES // limits.USUAL_RATIO:
         found = columnar_read.columnar_ranges(file, request)
     elif file.size < limits.SPLIT_BYTES * 1.25:
         return []
@@ -112,7 +111,7 @@ def _infer_from_cells(members: Iterator[tuple[Input, int]], request: Request, sh
         batches = [dict.fromkeys(heading.places if heading else (), pa.nulls(0, pa.string()))]
         for columns in batches + [cells.columns for cells in opened.samples(share * place)]:
             found = list(columns)
-            known = {found[at]: name for name, at in matches(samples, found).items()}
+            known = {found[at]: name for name, at in places_of(samples, found).items()}
             for name, texts in columns.items():
                 samples.setdefault(known.get(name, name), []).append(texts)
                 if name not in spare or texts.null_count < len(texts):

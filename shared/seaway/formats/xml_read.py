@@ -11,7 +11,7 @@ from seaway.errors import TableFault
 from seaway.formats import limits
 from seaway.formats.cells import Cells
 from seaway.formats.encodings import BOM, encoding_of, open_as_utf8
-from seaway.formats.headings import matches
+from seaway.formats.headings import places_of
 from seaway.formats.request import BadRecord, Input, Range, Request, shown
 from seaway.formats.texts import texts_from
 
@@ -84,7 +84,7 @@ class XmlFile:
         request, good, bad = self._request, [], []
         found = list(dict.fromkeys(name for _, fields, _ in rows for name in fields))
         names = [column.name for column in request.columns]
-        spelt = {name: found[place] for name, place in matches(names, found).items()}
+        spelt = {name: found[place] for name, place in places_of(names, found).items()}
         if found and not spelt:
             raise TableFault(
                 f"{self._file.name} has none of the schema's columns, but {', '.join(map(shown, found[:20]))}.",

@@ -14,6 +14,7 @@ from seaway.disks.errors import reading_errors
 from seaway.disks.listing import as_input
 from seaway.errors import TableFault
 from seaway.formats import packing, reading
+from seaway.formats.limits import USUAL_RATIO
 from seaway.formats.options import ReadFormat
 from seaway.formats.partitions import NULL
 from seaway.formats.request import Input, Range, Request
@@ -21,8 +22,6 @@ from seaway.model.progress import Split
 from seaway.rows.arrow_types import arrow_type
 from seaway.settings import Settings
 from seaway.values.from_text import from_text
-
-_USUAL_RATIO = 4
 
 
 class TableFiles:
@@ -41,7 +40,7 @@ class TableFiles:
                         if is_text or whole
                         else reading.ranges(as_input(disk, file, folder), self._request(partition, ()))
                     )
-                    size = file.size * (1 if is_text else _USUAL_RATIO)
+                    size = file.size * (1 if is_text else USUAL_RATIO)
                     found += [([partition, file, part], part.size) for part in parts] or [
                         ([partition, file, None], size)
                     ]

@@ -11,9 +11,8 @@ from pyiceberg.types import NestedField
 
 from seaway.connectors.iceberg.contents import Contents, Live
 from seaway.errors import TableFault
+from seaway.formats.limits import USUAL_RATIO
 from seaway.rows.kinds import RowKind
-
-_USUAL_RATIO = 4
 
 
 class Piece(NamedTuple):
@@ -84,4 +83,4 @@ class History:
 
 
 def _size(live: Live) -> int:
-    return _USUAL_RATIO * live.file.file_size_in_bytes
+    return USUAL_RATIO * live.file.file_size_in_bytes
