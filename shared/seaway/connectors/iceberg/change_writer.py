@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable, Mapping
 
 from seaway.changes.batch import ChangeBatch
-from seaway.connectors.iceberg.route import Route
 from seaway.connectors.iceberg.staging import Staging
+from seaway.connectors.iceberg.table_writer import TableWriter
 from seaway.connectors.protocols import Written
 from seaway.model.progress import FEED, Cursor, Phase, TableState
 from seaway.model.tables import TableSchema
@@ -15,24 +15,24 @@ _MAX_POSITION_BYTES = 4096  # Every snapshot has one, and they all are in the ta
 
 
 class IcebergChanges:
-    def __init__(self, route_of: Callable[[TableSchema], Route], cleanup: contextlib.ExitStack) -> None:
-        self._route_of, self._cleanup = route_of, cleanup
-        self._open: dict[str, tuple[Staging, bool, Route]] = {}
+    def __init__(self, writer_of: Callable[[TableSchema], TableWriter], cleanup: contextlib.ExitStack) -> None:
+        self._writer_of, self._cleanup = writer_of, cleanup
+        self._open: dict[str, tuple[Staging, bool, TableWriter]] = {}
 
     def write(self, table: TableSchema, state: TableState, changes: ChangeBatch) -> None:
-        with (route := self._route_of(table)).errors():
+        with (table_writer := self._writer_of(table)).errors():
             if table.id not in self._open:
-                (target := route.target(table)).check_unbroken()
+                (target := table_writer.target(table)).check_unbroken()
                 is_alone = bool(target.receipt and target.receipt.alone)
-                self._open[table.id] = self._cleanup.enter_context(Staging(target)), is_alone, route
+                self._open[table.id] = self._cleanup.enter_context(Staging(target)), is_alone, table_writer
             staging, is_alone, _ = self._open[table.id]
             staging.change(changes, state.exact and is_alone, not state.exact and state.phase is Phase.CATCHING_UP)
 
     def finish(self, cursor: Cursor, tables: Mapping[str, TableState]) -> Written:
         files = []
-        for table_id, (staging, _, route) in self._open.items():
+        for table_id, (staging, _, table_writer) in self._open.items():
             position = json.dumps(tables[table_id].cuts) if cursor.topic_id == FEED else cursor.position
-            with route.errors():
+            with table_writer.errors():
                 short = position if len(position) <= _MAX_POSITION_BYTES else f"step {cursor.sequence}"
                 files.append(staging.close(compacts=True, position=short))
         return Written(0, files)

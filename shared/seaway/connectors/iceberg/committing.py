@@ -22,7 +22,7 @@ from seaway.connectors.iceberg.receipts import Receipt, receipt_key, receipt_of
 from seaway.connectors.iceberg.snapshots import SnapshotWriter
 from seaway.connectors.iceberg.target import head_of
 from seaway.connectors.iceberg.warehouse import io_of
-from seaway.connectors.iceberg.writing import FileWriter
+from seaway.connectors.iceberg.writing import NewFiles
 from seaway.connectors.protocols import Writer
 from seaway.errors import NeedsOperator, Transient
 from seaway.failpoints import Point, failpoint
@@ -33,19 +33,24 @@ _GONE_FIX = "Delete the job, and run it again."
 
 
 def commit_orders(
-    load: Callable[[], Table], options: IcebergSinkOptions, writer: Writer, checkpoint: int | None, paths: Sequence[str]
+    table: Table,
+    reload: Callable[[], Table],
+    options: IcebergSinkOptions,
+    writer: Writer,
+    checkpoint: int | None,
+    paths: Sequence[str],
 ) -> None:
     """May be repeated, also by a writer that has been replaced: whoever sees the receipt removes the orders."""
     mark = digest(sorted(paths))
     for attempt in range(_TRIES):
-        table = load()  # Before the orders, so that the table is not newer than they are.
+        table = reload() if attempt else table  # Before the orders, so that the table is not newer than they are.
         receipt = receipt_of(table, writer) or Receipt()
         if receipt.orders == mark:
             break
         try:
             orders = sorted((_read(table, path) for path in paths), key=lambda order: order.rank)
         except FileNotFoundError as error:
-            receipt = receipt_of(load(), writer) or Receipt()
+            receipt = receipt_of(reload(), writer) or Receipt()
             if checkpoint is not None and (receipt.pipeline != writer.pipeline or receipt.checkpoint < checkpoint):
                 raise NeedsOperator(f"The staged {error.filename} is gone, and its rows with it.", _GONE_FIX) from None
             return
@@ -68,7 +73,7 @@ class Commit:
         self._label, self._head, self._schema = ".".join(table.name()), head_of(table, options.branch), table.schema()
         self._updates: list[Any] = []
         self._snapshots, self._sequence_number = SnapshotWriter(), table.metadata.next_sequence_number() - 1
-        self._deletes = FileWriter(table, self._schema, {}, uuid.uuid4().hex)
+        self._deletes = NewFiles(table, self._schema, {}, uuid.uuid4().hex)
 
     def carry_out(self, orders: Sequence[Order]) -> bool:
         """False if another writer came first."""

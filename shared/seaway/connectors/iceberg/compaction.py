@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from seaway.connectors.iceberg.contents import Contents, Live
-from seaway.connectors.iceberg.writing import FileWriter
+from seaway.connectors.iceberg.writing import NewFiles
 
 FILES_PER_TIER = 8  # Only files of about one size are merged, so a row is rewritten a few times at most.
 _SMALLEST_TIER_BYTES = 256 << 10
@@ -12,7 +12,7 @@ _DELETED_SHARE = 0.3
 _STEP_BYTES = 256 << 20
 
 
-def compact(contents: Contents, writer: FileWriter) -> tuple[list[Live], list[Live]]:
+def compact(contents: Contents, writer: NewFiles) -> tuple[list[Live], list[Live]]:
     """Returns the files that it read, and those that replace them."""
     chosen, fields = _due(contents, writer.target_bytes), contents.schema.fields
     for live in chosen:

@@ -9,7 +9,7 @@ from pyiceberg.types import NestedField
 
 from seaway.changes.arrays import Indices, arrow_numbers, ranks, take
 from seaway.connectors.iceberg.contents import Contents, Live
-from seaway.connectors.iceberg.writing import FileWriter
+from seaway.connectors.iceberg.writing import NewFiles
 from seaway.rows.text_form import as_text
 from seaway.values.columns import numbers, pc, valid
 
@@ -54,7 +54,7 @@ class Sought:
         return bool(pc.any(pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high))).as_py())
 
 
-def remove(contents: Contents, sought: Sought, writer: FileWriter, counted: bool) -> Indices:
+def remove(contents: Contents, sought: Sought, writer: NewFiles, counted: bool) -> Indices:
     """Each sought row removes one equal row if `counted`, else all. Returns the sought rows that may remove more."""
     wanted = np.bincount(sought.codes)
     for live, positions, codes, deleted in sought.matches(contents) if len(wanted) else ():

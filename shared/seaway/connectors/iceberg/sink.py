@@ -18,7 +18,7 @@ from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 
 if TYPE_CHECKING:
-    from seaway.connectors.iceberg.route import Route
+    from seaway.connectors.iceberg.table_writer import TableWriter
     from seaway.connectors.iceberg.warehouse import Name, Warehouse
     from seaway.verify.protocols import Comparable
 
@@ -42,60 +42,60 @@ class IcebergSink:
         for table in tables:
             if f"{self._options.endpoint} {(label := '.'.join(self._name(table)))}" in origins:
                 raise BadInput(f"The job would write to {label}, which it reads.", "Choose another table.")
-            with self._on(writer, table) as route:
-                route.check(table)
+            with self._on(writer, table) as table_writer:
+                table_writer.check(table)
 
     def prepare(self, writer: Writer, table: TableSchema, generation: int) -> TargetTraits:
-        with self._on(writer, table) as route:
-            return route.prepare(table)
+        with self._on(writer, table) as table_writer:
+            return table_writer.prepare(table)
 
     def load_split(
         self, writer: Writer, table: TableSchema, state: TableState, split: Split, rows: Rows, start: Cursor | None
     ) -> Written:
-        with self._on(writer, table) as route:
-            return route.load_split(table, split, rows)
+        with self._on(writer, table) as table_writer:
+            return table_writer.load_split(table, split, rows)
 
     def finish_load(
         self, writer: Writer, table: TableSchema, state: TableState, files: Sequence[StagedFile]
     ) -> Sequence[StagedFile]:
-        with self._on(writer, table) as route:
-            return [route.finish_load(table, state), *files]
+        with self._on(writer, table) as table_writer:
+            return [table_writer.finish_load(table, state), *files]
 
     @contextlib.contextmanager
     def open_changes(self, writer: Writer, stored: Cursor, patience_s: float) -> Iterator[ChangeWriter]:
         from seaway.connectors.iceberg.change_writer import IcebergChanges
 
         with contextlib.ExitStack() as cleanup:
-            yield IcebergChanges(lambda table: self._route(writer, self._name(table)), cleanup)
+            yield IcebergChanges(lambda table: self._table_writer(writer, self._name(table)), cleanup)
 
     def commit(self, writer: Writer, checkpoint: int, files: Sequence[StagedFile]) -> None:
         by_table = defaultdict(list)
         for file in files:
             by_table[tuple(json.loads(file.published))].append(file.staged)
         for name, paths in by_table.items():
-            with (route := self._route(writer, name)).errors():
-                route.commit(checkpoint, paths)
+            with (table_writer := self._table_writer(writer, name)).errors():
+                table_writer.commit(checkpoint, paths)
 
     def has_published_after(self, writer: Writer, checkpoint: int, undone: Sequence[TableSchema]) -> bool:
-        return any(self._route(writer, self._name(table)).has_published_after(checkpoint) for table in undone)
+        return any(self._table_writer(writer, self._name(table)).has_published_after(checkpoint) for table in undone)
 
     def abort(self, writer: Writer, keep: Collection[StagedFile]) -> None:
         """See `abort_table`."""
 
     def abort_table(self, writer: Writer, table: TableSchema, keep: Collection[StagedFile]) -> None:
-        with self._on(writer, table) as route:
-            route.abort({file.staged for file in keep})
+        with self._on(writer, table) as table_writer:
+            table_writer.abort({file.staged for file in keep})
 
     def release_table(self, writer: Writer, table: TableSchema) -> None:
         self.abort_table(writer, table, ())
 
     def reshape(self, writer: Writer, alteration: Alteration, number: int) -> None:
-        with self._on(writer, alteration.before) as route:
-            route.reshape(alteration, number)
+        with self._on(writer, alteration.before) as table_writer:
+            table_writer.reshape(alteration, number)
 
     def comparable(self, writer: Writer, table: TableSchema) -> Comparable:
-        with self._on(writer, table) as route:
-            return route.comparable(table)
+        with self._on(writer, table) as table_writer:
+            return table_writer.comparable(table)
 
     def release(self, writer: Writer) -> None:
         """The receipts stay, for the job's next run."""
@@ -112,12 +112,12 @@ class IcebergSink:
 
         return Warehouse(self._options, self._settings)
 
-    def _route(self, writer: Writer, name: Name) -> Route:
-        from seaway.connectors.iceberg.route import Route
+    def _table_writer(self, writer: Writer, name: Name) -> TableWriter:
+        from seaway.connectors.iceberg.table_writer import TableWriter
 
-        return Route(self._warehouse, self._options, writer, name)
+        return TableWriter(self._warehouse, self._options, writer, name)
 
     @contextlib.contextmanager
-    def _on(self, writer: Writer, table: TableSchema) -> Iterator[Route]:
-        with (route := self._route(writer, self._name(table))).errors():
-            yield route
+    def _on(self, writer: Writer, table: TableSchema) -> Iterator[TableWriter]:
+        with (table_writer := self._table_writer(writer, self._name(table))).errors():
+            yield table_writer

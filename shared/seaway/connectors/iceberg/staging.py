@@ -22,7 +22,7 @@ from seaway.connectors.iceberg.contents import Contents
 from seaway.connectors.iceberg.orders import Order, packed_files, packed_rows
 from seaway.connectors.iceberg.target import Target, head_of
 from seaway.connectors.iceberg.warehouse import io_of
-from seaway.connectors.iceberg.writing import FileWriter, data_folder
+from seaway.connectors.iceberg.writing import NewFiles, data_folder
 from seaway.connectors.lakes.staging_folder import STAGING_FOLDER
 from seaway.connectors.protocols import Writer
 from seaway.errors import BadValue
@@ -44,7 +44,7 @@ class Staging:
         self._target, self._given, table, writer = target, target.given, target.table, target.writer
         stem = uuid.uuid4().hex
         self._path = f"{orders_folder(table, writer)}/{writer.epoch}-{stem}"
-        self._files = FileWriter(table, target.schema, target.options.write_properties, stem)
+        self._files = NewFiles(table, target.schema, target.options.write_properties, stem)
         self._own = Contents(table, None, target.schema)
         self._identity = self._given.key or tuple(target.fields)
         self._held: list[ChangeBatch] = []

@@ -42,7 +42,7 @@ def data_folder(table: Table) -> str:
     return table.properties.get("write.data.path", f"{table.location()}/data").rstrip("/")
 
 
-class FileWriter(PartitionedFiles[tuple[Any, ...]]):
+class NewFiles(PartitionedFiles[tuple[Any, ...]]):
     """Each file's name starts with `stem`."""
 
     def __init__(self, table: Table, schema: Schema, overrides: Mapping[str, str], stem: str) -> None:

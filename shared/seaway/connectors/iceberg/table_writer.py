@@ -40,7 +40,7 @@ _CREATED_PROPERTIES = {
 }
 
 
-class Route:
+class TableWriter:
     def __init__(self, warehouse: Warehouse, options: IcebergSinkOptions, writer: Writer, name: Name) -> None:
         self._warehouse, self._options, self._writer, self._name = warehouse, options, writer, name
         self._label, self._agent = ".".join(name), receipt_key(writer)
@@ -103,9 +103,10 @@ class Route:
             return staging.close(rank=-1, empties=target.replaces, alone=alone, **told)
 
     def commit(self, checkpoint: int | None, paths: Sequence[str]) -> None:
-        if self._writer.follows and checkpoint is not None and self._is_gone(paths):
-            return  # Its next change pauses it. Failing here would keep a resync from starting.
-        commit_orders(self._load, self._options, self._writer, checkpoint, paths)
+        table = self._warehouse.find(self._name, self._agent)
+        if self._writer.follows and checkpoint is not None and not (table and self._knows(table, paths)):
+            return  # It is gone, and its next change pauses it. Failing here would keep a resync from starting.
+        commit_orders(table or self._load(), self._load, self._options, self._writer, checkpoint, paths)
 
     def has_published_after(self, checkpoint: int) -> bool:
         receipt = (table := self._warehouse.find(self._name)) and receipt_of(table, self._writer)
@@ -151,9 +152,9 @@ class Route:
             apply=apply,
         )
 
-    def _is_gone(self, paths: Sequence[str]) -> bool:
-        table = self._warehouse.find(self._name)
-        return not table or not (receipt_of(table, self._writer) or table.io.new_input(paths[0]).exists())
+    def _knows(self, table: Table, paths: Sequence[str]) -> bool:
+        """Whether it is the table that these orders were staged for, not a new one of its name."""
+        return bool(receipt_of(table, self._writer)) or table.io.new_input(paths[0]).exists()
 
     def _load(self) -> Table:
         return self._warehouse.load(self._name, self._agent)
