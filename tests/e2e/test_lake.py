@@ -66,6 +66,19 @@ def test_value_that_parquet_cannot_hold_is_named(lab, tmp_path):
     assert lake.files(tmp_path) == []
 
 
+@pytest.mark.slow
+def test_a_mysql_stream_is_copied_followed_and_copied_again(lab_for, tmp_path):
+    (lab := lab_for("mysql", "postgresql")).source.run(*BINS.split(";")[:2])
+    lab.start(target=tmp_path)
+    for number in (3, 4):
+        lab.source.run(f"INSERT INTO bins VALUES ({number}, 'new')", f"UPDATE bins SET tag = '{number}' WHERE id = 1")
+        lab.settle()
+        (folder,) = tmp_path.rglob("bins")
+        assert lake.replay(folder.parent, "bins", schema="") == lab.source.rows("SELECT * FROM bins ORDER BY id")
+        lab.cli("resync", lab.name)
+        lab.settle()
+
+
 def test_resync_starts_a_new_generation(lab, tmp_path):
     lab.source.run(BINS)
     lab.start(target=tmp_path)

@@ -10,16 +10,16 @@ def staged(folder):
     return sorted(folder.rglob("*.staged"))
 
 
-def read(folder, table):
+def read(folder, table, schema="public"):
     """As a plain Parquet reader sees the table's folder."""
-    folder = folder / "public" / table
+    folder = folder / schema / table
     return pq.read_table(folder).to_pylist() if files(folder) else []
 
 
-def replay(folder, table, key="id"):
+def replay(folder, table, key="id", schema="public"):
     """The rows that a table's changes add up to, ordered by key."""
     rows = {}
-    for change in sorted(read(folder, table), key=lambda change: (change["_generation"], change["_position"])):
+    for change in sorted(read(folder, table, schema), key=lambda change: (change["_generation"], change["_position"])):
         if change["_operation"] == "truncate":
             rows.clear()
             continue
