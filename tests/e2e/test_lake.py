@@ -73,8 +73,7 @@ def test_a_mysql_stream_is_copied_followed_and_copied_again(lab_for, tmp_path):
     for number in (3, 4):
         lab.source.run(f"INSERT INTO bins VALUES ({number}, 'new')", f"UPDATE bins SET tag = '{number}' WHERE id = 1")
         lab.settle()
-        (folder,) = tmp_path.rglob("bins")
-        assert lake.replay(folder.parent, "bins", schema="") == lab.source.rows("SELECT * FROM bins ORDER BY id")
+        assert lake.replay(tmp_path, "bins", schema="") == lab.source.rows("SELECT * FROM bins ORDER BY id")
         lab.cli("resync", lab.name)
         lab.settle()
 
