@@ -98,8 +98,11 @@ def capture(rng, log, crashes):
         after = packets[-1].position if packets else START
         packer = Packer(after, rng.choice([1, 60, 200, 1000, 1 << 20]))
         messages = list(stream(rng, log, after))
-        for message in messages if last_run else messages[: rng.randint(0, len(messages))]:
-            packer.add(memoryview(message))
+        messages = list(map(memoryview, messages if last_run else messages[: rng.randint(0, len(messages))]))
+        while messages:
+            count = rng.choice([1, 1, 3, 20])
+            packer.add_all(messages[:count])
+            del messages[:count]
             if rng.random() < 0.1:
                 packer.cut(inside_transaction=rng.random() < 0.5)
         packer.cut()

@@ -21,9 +21,11 @@ from seaway.model.frames import LogPosition
 from seaway.model.tables import TableSchema
 
 _PACKET_INTERVAL_S = 0.025
-_POLL_S = 0.05
-# While messages flow, a short sleep gathers many; waking for each costs five times the CPU.
-_GATHER_S = 0.004
+# A Kafka transaction costs the broker more than a packet does, so a log that fills packets sends several in each.
+_BUSY_INTERVAL_S, _PACKETS_AT_ONCE = 0.1, 8
+_POLL_S = 0.2
+# While messages flow, a sleep gathers many. Waking for each costs five times the CPU here, and twice on the source.
+_GATHER_S = 0.02
 _STANDBYS_INTERVAL_S = 5
 _OTHER_SERVER_FIX = (
     "If the right server is still there, let it answer at that address and run `seaway resume`. "
@@ -44,7 +46,7 @@ class PostgresLog:
         self._packer: Packer | None = None
         self._lookout: Lookout | None = None
         self._trail, self._history = Trail("", 0, 0, 0, 0), History(1, "")
-        self._last_packet = self._standbys_due_at = 0.0
+        self._packets_due_at = self._standbys_due_at = 0.0
         self._version = self._version_at = ""
 
     def create(self, patience_s: float) -> tuple[str, LogPosition]:
@@ -79,21 +81,21 @@ class PostgresLog:
         assert stream and packer
         if time.monotonic() >= self._standbys_due_at:
             self._mind_standbys()
-        deadline = time.monotonic() + _POLL_S
         while True:
-            received = stream.read_into(packer)
-            now = time.monotonic()
-            if not packer.ready and packer.has_commit and now - self._last_packet >= _PACKET_INTERVAL_S:
+            received = stream.read_into(packer, _PACKETS_AT_ONCE)
+            is_full, due_in_s = len(packer.ready) >= _PACKETS_AT_ONCE, self._packets_due_at - time.monotonic()
+            if is_full or (due_in_s <= 0 and (packer.ready or packer.has_commit)):
+                self._packets_due_at = time.monotonic() + (_BUSY_INTERVAL_S if packer.ready else _PACKET_INTERVAL_S)
                 packer.cut()
-            if packer.ready:
-                packets, packer.ready, self._last_packet = packer.ready, [], now
+                packets, packer.ready = packer.ready, []
                 return [self._marked(packet) for packet in packets]
-            if now >= deadline:
+            if due_in_s > 0 and (packer.ready or packer.has_commit):
+                time.sleep(min(due_in_s, _GATHER_S))
+            elif received:
+                time.sleep(_GATHER_S / 4)  # Inside a transaction, whose commit is about to come.
                 return []
-            if received or packer.has_commit:
-                time.sleep(_GATHER_S)
-            else:
-                stream.wait(deadline - now)
+            elif not stream.wait(_POLL_S):
+                return []
 
     def idle_position(self) -> LogPosition | None:
         position = self._packer.idle_position() if self._packer else None

@@ -9,7 +9,11 @@ A Partitions note has a table's id and that of the partition which the next row 
 That id is 0 if the partition's replica identity is not the table's.
 """
 
+import itertools
+import operator
+import re
 import struct
+from collections.abc import Sequence
 
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.wal.ddl_messages import PREFIX, verified
@@ -28,6 +32,7 @@ _WITHOUT_EFFECT = frozenset(b"OY")  # A replication origin, and a type's name.
 _MESSAGE, _TRANSACTIONAL = ord("M"), 1
 _OUR_PREFIX, _PREFIX_AT = PREFIX.encode() + b"\0", 10
 _NO_TABLE = bytes(4)
+_USUAL_KINDS = re.compile(rb"[BCIUD]*")
 
 
 class Packer:
@@ -48,6 +53,18 @@ class Packer:
         self._first_ordinal = 0
         self._commit_time_us = 0
 
+    def add_all(self, messages: Sequence[bytes | memoryview]) -> None:
+        """As `add` for each, but runs of the usual kinds take no Python step per message, and are not cut."""
+        kinds, done = first_bytes(messages), 0
+        while done < len(messages):
+            needs_care = self._just_described or self._to_skip or self._resuming
+            if not needs_care and (run := _USUAL_KINDS.match(kinds, done)) and run.end() > done:
+                self._add_usual(messages[done : run.end()], run[0])
+                done = run.end()
+            else:
+                self.add(messages[done])
+                done += 1
+
     def add(self, message: bytes | memoryview) -> None:
         kind = message[0]
         if kind == _MESSAGE:
@@ -60,11 +77,8 @@ class Packer:
             if self._to_skip:
                 self._to_skip -= 1
                 return
-            buffer = self._buffer
-            buffer += message
-            self._ends.append(len(buffer))
-            if len(buffer) >= self._packet_bytes:
-                self.cut(inside_transaction=not self._committed)
+            self._append(message)
+            self._cut_if_full()
         elif kind == BEGIN:
             self._on_begin(bytes(message))
         elif kind == COMMIT:
@@ -105,6 +119,19 @@ class Packer:
             self._first_ordinal, self._notes = ordinal, 0
             self._append(self._begin)
 
+    def _add_usual(self, messages: Sequence[bytes | memoryview], kinds: bytes) -> None:
+        if (last_commit := kinds.rfind(COMMIT)) >= 0:
+            self._extend(messages[:last_commit])
+            self._on_commit(messages[last_commit])
+        if (last_begin := kinds.rfind(BEGIN)) > last_commit:
+            self._begin = bytes(messages[last_begin])
+        self._extend(messages[last_commit + 1 :])
+        self._cut_if_full()
+
+    def _cut_if_full(self) -> None:
+        if len(self._buffer) >= self._packet_bytes:
+            self.cut(inside_transaction=not self._committed)
+
     def _on_begin(self, message: bytes) -> None:
         if resuming := self._resuming:
             if sql.lsn_text(int.from_bytes(message[1:9])) != resuming.open_transaction:
@@ -141,6 +168,10 @@ class Packer:
         self._buffer += message
         self._ends.append(len(self._buffer))
 
+    def _extend(self, messages: Sequence[bytes | memoryview]) -> None:
+        self._ends += itertools.islice(itertools.accumulate(map(len, messages), initial=len(self._buffer)), 1, None)
+        self._buffer += b"".join(messages)
+
     def _emit(self, count: int, position: LogPosition, commit_time_us: int) -> None:
         ends = self._ends[:count]
         messages = bytes(memoryview(self._buffer)[: ends[-1]])
@@ -149,6 +180,10 @@ class Packer:
         schemas = {str(int.from_bytes(table)): self._relations.get(table, b"") for table in _tables_in(messages, ends)}
         payload = b"".join((HEADER.pack(count, self._first_ordinal), struct.pack(f"<{count}I", *ends), messages))
         self.ready.append(Packet(payload, schemas, position, (commit_time_us + POSTGRES_EPOCH_US) // 1000))
+
+
+def first_bytes(messages: Sequence[bytes | memoryview]) -> bytes:
+    return bytes(map(operator.itemgetter(0), messages))
 
 
 def last_transaction(packet: Packet) -> tuple[int, int]:

@@ -5,6 +5,7 @@ pass changes that Kafka does not hold yet.
 """
 
 import contextlib
+import operator
 import select
 import struct
 import threading
@@ -19,11 +20,12 @@ from seaway.connectors.postgres.connection import QUALIFIED_NAMES, SESSION_SETTI
 from seaway.connectors.postgres.failures import connection_failure, statement_failure
 from seaway.connectors.postgres.server import IDENTITY, Server
 from seaway.connectors.postgres.timelines import History
-from seaway.connectors.postgres.wal.packer import POSTGRES_EPOCH_US, Packer
+from seaway.connectors.postgres.wal.packer import POSTGRES_EPOCH_US, Packer, first_bytes
 from seaway.errors import SeawayError, Transient
 
-_DATA = ord("w")
-_DATA_HEADER_BYTES = 25
+_KEEP_ALIVE = ord("k")  # Every other message is data.
+_WITHOUT_HEADER = operator.itemgetter(slice(25, None))
+_BYTES_AT_ONCE = 128 << 10
 _PING_AFTER_S = 5
 _SILENCE_LIMIT_S = 90
 _NO_SUCH_FILE = b"58P01"
@@ -73,38 +75,32 @@ class ReplicationStream:
         self._command(f"START_REPLICATION SLOT {sql.name(slot)} LOGICAL {position} ({options})")
         self._heard = time.monotonic()
 
-    def read_into(self, packer: Packer) -> bool:
-        """Reads until a packet is full or nothing more has arrived. Returns whether anything had."""
-        next_message, add, received = self._libpq.get_copy_data, packer.add, False
+    def read_into(self, packer: Packer, most_packets: int) -> bool:
+        """Reads until so many packets are full or nothing more has arrived. Returns whether anything had."""
+        received = False
         with self._lock, _translated():
-            while not packer.ready:
-                size, data = next_message(1)
-                if size == 0:
-                    self._libpq.consume_input()
-                    size, data = next_message(1)
-                    if size == 0:
-                        break
-                if size < 0:
-                    raise self._failure(self._libpq.get_result())
-                received = True
-                if data[0] == _DATA:
-                    add(data[_DATA_HEADER_BYTES:])
-                else:
-                    sent_up_to, _, wants_reply = struct.unpack_from(">Qq?", data, 1)
+            while len(packer.ready) < most_packets and (messages := self._arrived()):
+                received, kinds, done = True, first_bytes(messages), 0
+                while (keep_alive := kinds.find(_KEEP_ALIVE, done)) >= 0:
+                    packer.add_all(list(map(_WITHOUT_HEADER, messages[done:keep_alive])))
+                    sent_up_to, _, wants_reply = struct.unpack_from(">Qq?", messages[keep_alive], 1)
                     packer.pass_over(sent_up_to)
                     if wants_reply:
                         self.acknowledge(self._acknowledged)
+                    done = keep_alive + 1
+                packer.add_all(list(map(_WITHOUT_HEADER, messages[done:])))
         if received:
             self._heard = time.monotonic()
         elif time.monotonic() - self._heard > _SILENCE_LIMIT_S:
             raise Transient(f"The source has not answered for {_SILENCE_LIMIT_S} s.", "Check the network to it.")
         return received
 
-    def wait(self, timeout_s: float) -> None:
+    def wait(self, timeout_s: float) -> bool:
+        """Returns whether something has arrived."""
         poller = select.poll()
         with _translated():
             poller.register(self._libpq.socket, select.POLLIN)
-        poller.poll(timeout_s * 1000)
+        return bool(poller.poll(timeout_s * 1000))
 
     def acknowledge(self, position: int) -> None:
         with self._lock, _translated():
@@ -126,6 +122,22 @@ class ReplicationStream:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def _arrived(self) -> list[memoryview]:
+        next_message, total = self._libpq.get_copy_data, 0
+        messages: list[memoryview] = []
+        while total < _BYTES_AT_ONCE:
+            size, data = next_message(1)
+            if size == 0:
+                self._libpq.consume_input()
+                size, data = next_message(1)
+                if size == 0:
+                    break
+            if size < 0:
+                raise self._failure(self._libpq.get_result())
+            messages.append(data)
+            total += size
+        return messages
 
     def _command(self, command: str) -> pq.abc.PGresult:
         with _translated():
