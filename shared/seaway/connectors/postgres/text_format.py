@@ -9,7 +9,9 @@ from seaway.rows.text_form import constant
 
 _COPY_ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _ARRAY_ESCAPES = {"\\": "\\\\", '"': '\\"', "'": "''"}
+_NEED_NO_QUOTES = b"0123456789abcdeft+-.: "
 
+_COMMA = constant(",")
 _NULL_IN_COPY, _NULL_IN_ARRAY = constant("\\N"), constant("NULL,")
 _NOTHING, _TAB, _NEWLINE, _QUOTE, _QUOTE_AND_COMMA = map(constant, ("", "\t", "\n", '"', '",'))
 
@@ -29,6 +31,14 @@ def array_literal(column: Text) -> bytes:
         return b"'{\"" + value + b"\"}'"
     quoted = pc.binary_join_element_wise(_QUOTE, _escaped(column, _ARRAY_ESCAPES), _QUOTE_AND_COMMA, _NOTHING)
     return b"'{" + text_bytes(pc.coalesce(quoted, _NULL_IN_ARRAY))[:-1] + b"}'"
+
+
+def bare_array_literal(column: Text) -> bytes:
+    """For an array of numbers, times or the like. The server reads items faster if they need no quotes."""
+    if len(column) < 2 or text_bytes(column).translate(None, _NEED_NO_QUOTES):
+        return array_literal(column)
+    items = pc.binary_join_element_wise(column, _COMMA, _NOTHING)
+    return b"'{" + text_bytes(pc.coalesce(items, _NULL_IN_ARRAY))[:-1] + b"}'"
 
 
 def _escaped(column: Text, escapes: dict[str, str]) -> Text:

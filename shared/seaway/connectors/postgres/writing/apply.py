@@ -6,6 +6,7 @@ batch a single round trip.
 
 import io
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,7 +17,8 @@ from seaway.changes.fold import RowSet, can_fold, fold_keyed, fold_keyless
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import ConstraintViolation
-from seaway.connectors.postgres.text_format import array_literal, copy_text
+from seaway.connectors.postgres.text_format import array_literal, bare_array_literal
+from seaway.connectors.postgres.writing.new_rows import MANY_ROWS, CopyData, copy_data
 from seaway.connectors.postgres.writing.target import Target, empty
 from seaway.errors import BadValue
 from seaway.model.tables import TableSchema
@@ -25,7 +27,13 @@ from seaway.model.tables import TableSchema
 _BY_INDEX = b"SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;"
 _BY_SCAN = b"SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on;"
 _SEARCHABLE = ("integer", "bigint", "uuid", "text", "character varying", "timestamp with time zone", "date")
+# Their arrays can be sent as such, which spares the server a text and a cast for each value.
+_SCALARS = {
+    *("smallint", "integer", "bigint", "numeric", "real", "double precision", "boolean", "uuid", "date"),
+    *("timestamp with time zone", "timestamp without time zone"),
+}
 _RESYNC = "Let only Seaway write to it, and run `seaway resync` on the job."
+_encoders = ThreadPoolExecutor(3, "encode")
 
 
 class TableApplier:
@@ -62,6 +70,8 @@ class TableApplier:
 
     def _apply_sets(self, changes: ChangeBatch) -> None:
         folded, table = fold_keyed(changes, self._table.key, self._exact), self._target.own_rows
+        is_worth_a_thread = min(len(folded.inserted), len(folded.updated) + len(folded.deleted)) >= MANY_ROWS
+        encoded = _encoders.submit(copy_data, folded.inserted, self._table, self._target) if is_worth_a_thread else None
         if len(folded.deleted):
             rows = self._relation(folded.deleted)
             self._run(_BY_INDEX, f"DELETE FROM {table} t USING (", rows, f") d WHERE {self._same_key()}")
@@ -78,13 +88,13 @@ class TableApplier:
                 )
                 if self._needs_rows and unchanged and found < count:
                     raise self._missing_row()
-        self._copy(folded.inserted)
+        self._copy(folded.inserted, encoded.result() if encoded else None)
 
     def _apply_in_order(self, changes: ChangeBatch) -> None:
         """A loop on the server, over a cursor. An update of a missing row inserts it, if it has every value."""
         table, key, unchanged = self._target.own_rows, self._table.key, changes.unchanged
         old = {name: pc.coalesce(changes.before[name], changes.after[name]) for name in key}
-        extras = {f"old{self._columns.index(name)}": _text_array(values) for name, values in old.items()}
+        extras = {f"old{self._columns.index(name)}": self._array(name, values) for name, values in old.items()}
         moves = changes.key_changes(key) | self._pinned
         extras |= {"deletes": _flags(changes.ops == Op.DELETE), "moves": _flags(moves)}
         rows = self._relation(RowSet(changes.after, unchanged), extras)
@@ -144,17 +154,23 @@ class TableApplier:
                 return f"t.{sql.name(name)} = ANY (".encode() + array_literal(values) + f"::{bare_type}[])".encode()
         return b"true"
 
-    def _copy(self, rows: RowSet) -> None:
+    def _copy(self, rows: RowSet, data: CopyData | None = None) -> None:
         if len(rows):
-            statement = f"COPY {self._target.name.quoted} ({sql.names(rows.columns)}) FROM STDIN"
-            self._connection.copy(statement, io.BytesIO(copy_text(list(rows.columns.values()))))
+            data = data or copy_data(rows, self._table, self._target)
+            statement = sql.copy_in(self._target.name.quoted, rows.columns, data.is_binary)
+            self._connection.copy(statement, io.BytesIO(data.contents))
 
     def _relation(self, rows: RowSet, extras: Mapping[str, bytes] | None = None) -> bytes:
-        """A query with `new<n>` for the n-th column's text, and `keeps<n>` where that is unchanged."""
-        arrays = {f"new{self._columns.index(name)}": _text_array(values) for name, values in rows.columns.items()}
+        """A query with `new<n>` for the n-th column's values, and `keeps<n>` where that is unchanged."""
+        arrays = {f"new{self._columns.index(name)}": self._array(name, values) for name, values in rows.columns.items()}
         arrays |= {f"keeps{self._columns.index(name)}": _flags(mask) for name, mask in rows.unchanged.items()}
         arrays |= extras or {}
         return b"SELECT " + b", ".join(b"unnest(%b) %b" % (array, alias.encode()) for alias, array in arrays.items())
+
+    def _array(self, name: str, values: Text) -> bytes:
+        if (bare_type := self._target.columns[name].bare_type) in _SCALARS:
+            return bare_array_literal(values) + f"::{bare_type}[]".encode()
+        return array_literal(values) + b"::text[]"
 
     def _value(self, name: str, unchanged: Mapping[str, Mask], image: str = "new") -> str:
         index, column = self._columns.index(name), self._target.columns[name]
@@ -183,10 +199,6 @@ class TableApplier:
 
     def _run(self, *parts: str | bytes) -> int:
         return self._connection.run(b"".join(part.encode() if isinstance(part, str) else part for part in parts))
-
-
-def _text_array(values: Text) -> bytes:
-    return array_literal(values) + b"::text[]"
 
 
 def _flags(mask: Mask) -> bytes:

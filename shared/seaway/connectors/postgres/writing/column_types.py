@@ -51,6 +51,14 @@ def type_for(column: Column) -> str:
     return _spelled(column.data_type)
 
 
+def is_usual_type(column: Column, spelling: str) -> bool:
+    """Whether it is PostgreSQL's own for the column's Arrow type, so that the two read a text as the same value."""
+    kind = column.data_type.kind
+    return kind not in NESTED and _spelled(column.data_type) == (
+        spelling if kind is Kind.DECIMAL else without_length(spelling)
+    )
+
+
 def has_invalid_dates(column: Column) -> bool:
     """Whether it may."""
     return is_from_mysql(column) and column.data_type.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)

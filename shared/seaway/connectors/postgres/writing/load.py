@@ -45,7 +45,7 @@ def copy_rows(
     if split is None and isinstance(rows, CopyRows) and fit:
         binary = all(column.built_in and types[column.name] == column.native_type for column in columns)
         with rows.copy_stream(binary) as stream:
-            return connection.copy(_statement(into, list(types), binary), stream)
+            return connection.copy(sql.copy_in(into, types, binary), stream)
     types = {name: target.columns[name].base_type for name in types}
     types |= {} if split is None else {KIND: "smallint", PLACE: "bigint"}
     count = 0
@@ -87,7 +87,7 @@ def _copy(
     binary = copy_binary(arrays, list(types.values()))
     data = binary or copy_text([as_text(values) for values in arrays])
     try:
-        return connection.copy(_statement(into, list(types), binary is not None), io.BytesIO(data))
+        return connection.copy(sql.copy_in(into, types, binary is not None), io.BytesIO(data))
     except RejectedValue as error:
         if not (place := error.place) or not 0 < place.line <= len(arrays[0]):
             raise
@@ -96,7 +96,3 @@ def _copy(
             value = as_text(arrays[list(types).index(place.column)].slice(place.line - 1, 1))[0].as_py()
             named = refusal(target, place.column, value, error.detail)
         raise with_key(named, key, place.line - 1) from None
-
-
-def _statement(into: str, names: list[str], binary: bool) -> str:
-    return f"COPY {into} ({sql.names(names)}) FROM STDIN (FORMAT {'binary' if binary else 'text'})"
