@@ -132,3 +132,15 @@ def test_resync_does_not_leave_deleted_rows_in_a_table_that_it_shares(lab):
     lab.target.run("TRUNCATE bins")
     lab.cli("resync", lab.name)
     lab.assert_replicated()
+
+
+def test_change_of_schema_in_a_backlog_of_many_chunks_is_followed(lab):
+    """The chunk after it has been decoded by then, under the old schema."""
+    lab.source.run(*like_bins("bins", "others"))
+    lab.start()
+    fill = "INSERT INTO {0} (id, tag) SELECT n, repeat('x', 2000) FROM generate_series({1}, {1} + 1499) n"
+    with lab.one_batch():
+        lab.source.run(fill.format("bins", 100), "ALTER TABLE bins ADD depth int DEFAULT 12")
+        for first in (2000, 4000):
+            lab.source.run(fill.format("bins", first), fill.format("others", first))
+    lab.assert_replicated()

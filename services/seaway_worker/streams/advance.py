@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable, Iterator
 
 from seaway.cache.frames import StoredFrame, chained
-from seaway.model.frames import Barrier
+from seaway.model.frames import Barrier, Frame
 from seaway.planner.binding import Binding
 from seaway_worker.streams.applier import Applier
 from seaway_worker.streams.standing import Standing, Step, weight_of
 
-_CHUNK_BYTES = 8 << 20  # Decoded at once.
+_CHUNK_BYTES = 4 << 20  # Decoded at once, while the chunk before is written.
 
 
 class _CommitNotCached(Exception):
@@ -63,8 +63,17 @@ def _through_commit(frames: Iterator[StoredFrame]) -> Iterator[StoredFrame]:
 
 def _over(applier: Applier, frames: Iterator[StoredFrame]) -> Step:
     barriers: list[Barrier] = []
-    while chunk := _take(frames, _CHUNK_BYTES)[0]:
-        applier.apply([stored.frame for stored in chunk])
-        barriers += [stored.frame.barrier for stored in chunk if stored.frame.barrier]
-        last = chunk[-1]
+    chunk, last = _chunk(frames)
+    while chunk:
+        following, end = _chunk(frames)
+        applier.apply(chunk, following)
+        barriers += [frame.barrier for frame in chunk if frame.barrier]
+        chunk, last = following, end or last
+    assert last
     return applier.finish(last.cursor(), barriers)
+
+
+def _chunk(frames: Iterator[StoredFrame]) -> tuple[list[Frame], StoredFrame | None]:
+    """With the last of them."""
+    taken = _take(frames, _CHUNK_BYTES)[0]
+    return [stored.frame for stored in taken], taken[-1] if taken else None

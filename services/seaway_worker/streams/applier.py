@@ -27,10 +27,10 @@ from seaway.planner.evolution import after_fault
 from seaway.planner.flows import Flow
 from seaway.transforms.on_changes import changes_through
 from seaway_worker.sifting import sift_changes
+from seaway_worker.streams.decoding import Decoded, Decoder, Item, Routes, frames_for
 from seaway_worker.streams.standing import FOLLOWING, Standing, Step, next_turn, weight_of
 
 _FEW_CHANGES = 4
-_Routes = dict[str, list[Flow]]  # By the id of their source table.
 
 
 class Applier:
@@ -41,20 +41,24 @@ class Applier:
         assert isinstance(source, LogSource)
         self._standing, self._binding, self._source = standing, binding, source
         self._patience_s, self._transaction = patience_s, transaction
-        self._targets = binding.targets[0]
+        self._targets, self._decoder = binding.targets[0], Decoder(source)
         self._tables = dict(standing.tables)
         self._step = Step(standing.cursor)
         self._writer: ChangeWriter | None = None
         self._commit_time_ms: int | None = None
 
-    def apply(self, frames: list[Frame]) -> None:
+    def apply(self, frames: list[Frame], next_frames: list[Frame]) -> None:
+        """`next_frames` are those of the next call, if there is one."""
         self._step.passed_bytes += sum(map(weight_of, frames))
-        for cut, routes in self._routes({table for frame in frames for table in frame.schemas}).items():
-            keys = {*routes, EVERY_TABLE}
-            if wanted := [frame for frame in frames if not keys.isdisjoint(frame.schemas)]:
-                self._apply(wanted, cut, routes)
+        for routes in (by_cut := self._routes(frames)).values():
+            if wanted := frames_for(frames, routes):
                 self._commit_time_ms = wanted[-1].commit_time_ms
                 self._step.read_bytes += sum(frame.raw_bytes for frame in wanted)
+        decoded = self._decoder.decode(frames, by_cut)
+        if next_frames:
+            decoded = list(decoded)
+            self._decoder.decode_ahead(next_frames, self._routes(next_frames))
+        self._apply(decoded)
 
     def finish(self, cursor: Cursor, barriers: list[Barrier]) -> Step:
         standing, step, detour = self._standing, self._step, self._standing.detour
@@ -74,9 +78,10 @@ class Applier:
             step.lag_ms = max(0, time.time_ns() // 1_000_000 - self._commit_time_ms)
         return step
 
-    def _routes(self, present: set[str]) -> dict[str, _Routes]:
-        """For the source tables that are present, by the cut of their copies, which a decoding is for."""
-        routes: dict[str, _Routes] = defaultdict(dict)
+    def _routes(self, frames: list[Frame]) -> dict[str, Routes]:
+        """For the source tables that are present, by the cut of their copies."""
+        present = {table for frame in frames for table in frame.schemas}
+        routes: dict[str, Routes] = defaultdict(dict)
         by_origin = self._binding.flows_by_origin
         for origin_id in by_origin if EVERY_TABLE in present else sorted(present):
             for flow in by_origin.get(origin_id, ()):
@@ -84,14 +89,13 @@ class Applier:
                     routes[state.cuts.get(origin_id, state.cut)].setdefault(origin_id, []).append(flow)
         return routes
 
-    def _apply(self, frames: list[Frame], cut: str, routes: _Routes) -> None:
-        origins = {origin_id: flows[0].origin for origin_id, flows in routes.items()}
+    def _apply(self, decoded: Decoded) -> None:
         gathered: list[tuple[Flow, ChangeBatch]] = []
-        for origin_id, item in self._source.decode(frames, origins, dict.fromkeys(routes, cut) if cut else {}):
+        for flows, item in decoded:
             if isinstance(item, ChangeBatch):
                 self._step.read_rows += len(item)
-                self._step.count_read(routes[origin_id][0].table.id, item)
-            for flow in routes[origin_id]:
+                self._step.count_read(flows[0].table.id, item)
+            for flow in flows:
                 if isinstance(item, ChangeBatch) and self._are_few_and_plain(flow, item):
                     gathered.append((flow, item))
                 else:
@@ -119,7 +123,7 @@ class Applier:
             for flow, changes in gathered:
                 self._follow(flow, changes)
 
-    def _follow(self, flow: Flow, item: ChangeBatch | SchemaChange | TableFault) -> None:
+    def _follow(self, flow: Flow, item: Item) -> None:
         if self._tables[flow.table.id].phase not in FOLLOWING:
             return
         try:
