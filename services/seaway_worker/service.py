@@ -33,7 +33,7 @@ _PATIENCE_S = 3
 
 def run(settings: Settings) -> None:
     spark = Spark(settings)
-    jdbc.install(spark.session, settings)
+    jdbc.install(spark.context, settings)
     admin = Admin(settings)
     admin.join_cluster()
     # Not asyncio.run, which after an error would wait for threads that are blocked in Spark.
@@ -74,7 +74,7 @@ async def _serve(settings: Settings, admin: Admin, spark: Spark) -> None:
 
     sharing = worker.lanes.gauges, spark.permits.gauges, spark.slots.gauges, worker.catalog.gauges, work_done
     report_metrics(
-        settings, "worker", *sharing, worker.checkpoints.gauges, plugin_gauges, jdbc.jvm_gauges(spark.session)
+        settings, "worker", *sharing, worker.checkpoints.gauges, plugin_gauges, jdbc.jvm_gauges(spark.context)
     )
     start_vital_thread("assignments", listen)
     await asyncio.gather(worker.lanes.keep_running(), _warm_up(spark))

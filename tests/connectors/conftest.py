@@ -42,7 +42,7 @@ def engine(tmp_path_factory):
             return source.rows_from(table, selection, iter(batches))
 
         patch.setattr(DriverSource, "read_split", read_split)
-        jdbc.install(session, settings)
+        jdbc.install(session.sparkContext, settings)
         yield session
         engines.install(None)
         gateway = SparkContext._gateway

@@ -44,15 +44,13 @@ def await_lane(lab, name, kind):
 
 
 @pytest.mark.slow
-def test_quiet_streams_share_a_slot_a_query_and_connections_and_write_nothing(lab):
+def test_quiet_streams_share_a_slot_a_lane_and_connections_and_write_nothing(lab):
     busy, *quiet = tables = follow_each(lab, 20)
     positions = "SELECT job, xmin::text FROM _seaway.positions WHERE job <> %s ORDER BY job"
     stored = lab.target.rows(positions, busy)
     with trickling(lab, busy, 0.02), repeating(lambda: lab.source.connections(), 0.2) as connections:
         await_changes(lab, busy, 200)
-        (folder,) = wait_for(lambda: len(found := list(lab.settings.home.glob("spark/local/lane-*"))) == 1 and found)
-        # Spark's own files do not grow with the batches.
-        assert len([file for file in folder.rglob("*") if file.is_file()]) < 20
+        assert wait_for(lambda: lab.gauge("lanes_in_use") == 1)
     assert_all_replicated(lab, tables)
     captures = psutil.Process(lab.pid("capture")).net_connections()
     assert sum(line.raddr.port == urlsplit(lab.source.url).port for line in captures if line.raddr) == 2
@@ -101,7 +99,21 @@ def test_a_busy_stream_gets_its_own_lane_until_it_is_quiet(lab):
         with trickling(lab, busy):
             await_lane(lab, busy, LaneKind.OWN)
             await_changes(lab, busy, 30)
-            assert len(list(lab.settings.home.glob("spark/local/lane-*"))) == 2
+            assert wait_for(lambda: lab.gauge("lanes_in_use") == 2)
             assert lab.status(quiet).pipelines[0].lane is LaneKind.SHARED
         await_lane(lab, busy, LaneKind.SHARED)
+    assert_all_replicated(lab, tables)
+
+
+@pytest.mark.slow
+def test_a_lane_whose_process_is_killed_starts_again(lab):
+    (table,) = tables = follow_each(lab, 1)
+    with trickling(lab, table, 0.02):
+        await_changes(lab, table, 20)
+        processes = psutil.Process(lab.pid("worker")).children(recursive=True)
+        for task in [process for process in processes if process.parent().parent().name() == "java"]:
+            task.kill()
+        await_changes(lab, table, 20)
+        steps = lab.gauge("lane_steps_total")
+        wait_for(lambda: lab.gauge("lane_steps_total") > steps + 20)
     assert_all_replicated(lab, tables)

@@ -1,8 +1,11 @@
 """Spark's own event log shows where rows move."""
 
 import contextlib
+import itertools
 import json
 from pathlib import Path
+
+import psutil
 
 from tests.support.database import Database
 from tests.support.tables import BINS
@@ -28,15 +31,11 @@ def running_at(tasks, time_ms):
     return [task for task in tasks if task["Task Info"]["Launch Time"] <= time_ms <= task["Task Info"]["Finish Time"]]
 
 
-def bytes_to_python(task):
-    counters = task["Task Info"]["Accumulables"]
-    return sum(int(counter["Update"]) for counter in counters if counter["Name"] == "data sent to Python workers")
-
-
 def stamp_writes(target):
     target.run(
         """CREATE TABLE bins (id int PRIMARY KEY, tag text,
-            written_ms bigint DEFAULT extract(epoch FROM clock_timestamp()) * 1000)"""
+            written_ms bigint DEFAULT extract(epoch FROM clock_timestamp()) * 1000,
+            port int DEFAULT inet_client_port())"""
     )
 
 
@@ -53,7 +52,7 @@ def test_copy_is_written_inside_spark_tasks(lab):
     assert sum(task["Task Metrics"]["Executor Run Time"] for task in tasks) >= len(times)
 
 
-def test_changes_of_two_pipelines_move_in_one_task_of_one_streaming_query(lab):
+def test_changes_of_two_pipelines_move_in_one_spark_task_that_outlasts_them(lab):
     lab.source.run(BINS)
     targets = {"one": lab.target, "two": Database(lab.target.server)}
     for name, target in targets.items():
@@ -61,18 +60,24 @@ def test_changes_of_two_pipelines_move_in_one_task_of_one_streaming_query(lab):
         lab.start(name, target=target.url)
     numbers = iter(range(3, 1000))
 
-    def carried_by_one_lane_task():
-        """A pipeline that is busy when a batch starts catches up in a task of its own, so a change may miss."""
-        n = next(numbers)
-        lab.source.run(f"INSERT INTO bins SELECT {n}, string_agg(md5(g::text), '') FROM generate_series(1, 2000) g")
-        for name in targets:
-            lab.settle(name)
-        one, two = (
-            running_at(finished_tasks(lab, "lane"), target.value("SELECT written_ms FROM bins WHERE id = %s", n))
-            for target in targets.values()
-        )
-        return one == two and one
+    def writer_of(target, n):
+        port = wait_for(lambda: target.value("SELECT max(port) FROM bins WHERE id = %s", n))
+        tasks = psutil.Process(lab.pid("worker")).children(recursive=True)
+        return next((task for task in tasks if any(line.laddr.port == port for line in task.net_connections())), None)
 
-    (task,) = wait_for(carried_by_one_lane_task)
-    assert task["Task Metrics"]["Input Metrics"]["Records Read"] >= 1
-    assert bytes_to_python(task) > 32_000  # The row's random digits cannot be compressed to less.
+    def one_process_writes_three_changes_to_both():
+        """Until its lane's task has begun, a pipeline catches up in a task of its own."""
+        writers = set()
+        for n in itertools.islice(numbers, 3):
+            lab.source.run(f"INSERT INTO bins VALUES ({n}, 'new')")
+            writers |= {writer_of(target, n) for target in targets.values()}
+        return len(writers) == 1 and writers.pop()
+
+    steps = lab.gauge("lane_steps_total")
+    wait_for(lambda: one_process_writes_three_changes_to_both() and lab.gauge("lane_steps_total") >= steps + 6)
+    assert "java" in [parent.name() for parent in wait_for(one_process_writes_three_changes_to_both).parents()]
+    times = [target.value("SELECT max(written_ms) FROM bins") for target in targets.values()]
+    for name in targets:
+        lab.pause(name)
+    (task,) = wait_for(lambda: running_at(finished_tasks(lab, "lane"), min(times)))
+    assert running_at([task], max(times))

@@ -1,10 +1,8 @@
 """TLS, SASL and durability on three real brokers, without a cluster of services."""
 
 import asyncio
+import contextlib
 import logging
-import os
-import subprocess
-import sys
 
 import pytest
 from aiokafka import AIOKafkaConsumer
@@ -25,9 +23,9 @@ from seaway.errors import BadInput, Transient
 from seaway.model.frames import LogPosition
 from seaway.runtime.ports import LOOPBACK, free_port
 from seaway_capture.cache_writer import CacheWriter
+from seaway_worker.lanes.windows import Watch, Windows
 from tests.support.brokers import PASSWORD_MARK, ThrowawayKafka
 from tests.support.certificates import Authority
-from tests.support.checkout import CHECKOUT
 from tests.support.lab import seaway
 from tests.support.waiting import wait_for
 
@@ -89,19 +87,19 @@ def test_client_is_told_why_it_is_kept_out(kafka, tmp_path, listener, protocol, 
     assert PASSWORD_MARK not in str(refusal.value)
 
 
-def test_spark_reads_and_its_plans_hold_only_sealed_secrets(kafka, cluster_name, tmp_path):
-    values = {"spark": {"spark.redaction.regex": "nothing"}, "cluster": cluster_name}
-    settings = kafka.settings(tmp_path, "SASL_SSL", kafka_security=kafka.security("SASL_SSL", "PLAIN"), **values)
-    publisher = Publisher(settings)
-    publisher.send_bytes(Topic.METRICS, "key", b"cargo")
-    publisher.flush(30)
-    program = [sys.executable, "-m", "tests.kafka.spark_reader", Topic.METRICS.of(settings)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    output = subprocess.run(program, cwd=CHECKOUT, env=os.environ | settings.environment(), **pipes).stdout
-    assert "Read: ['cargo']" in output, output[-3000:]
-    assert "${sealed:seaway-kafka.key:" in output
-    assert PASSWORD_MARK not in output and security_of(settings).tls.key.splitlines()[1] not in output
-    assert not any(PASSWORD_MARK.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+def test_lane_hears_of_new_frames(kafka, cluster_name, tmp_path):
+    security = kafka.security("SASL_SSL", "PLAIN")
+    settings = kafka.settings(tmp_path, "SASL_SSL", kafka_security=security, cluster=cluster_name)
+    writer, topic = CacheWriter(settings, Admin(settings), "watched"), cache_topic(settings, "watched").name
+    writer.start_chain("server", LogPosition(boundary="0/1"))
+    with contextlib.closing(Watch(settings, {topic: 0}, windows := Windows())) as watch:
+        wait_for(lambda: watch.wait(1).offers)
+        writer.mark(LogPosition(boundary="0/2"))
+        (offer,) = wait_for(lambda: watch.wait(1).offers)
+    assert [stored.frame.position.boundary for stored in windows.between(topic, -1, offer.last_boundary)] == [
+        "0/1",
+        "0/2",
+    ]
 
 
 def test_open_transaction_does_not_hold_up_a_reader_of_the_cache(kafka, cluster_name, tmp_path):

@@ -1,6 +1,5 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import version
 
 import pytest
 
@@ -71,8 +70,3 @@ def test_unusable_downloads_folder_names_the_setting(settings):
     settings.downloads.touch()
     with pytest.raises(NeedsOperator, match="SEAWAY_DOWNLOADS"):
         jars.kafka_jars(settings)
-
-
-def test_spark_jars_are_of_the_installed_spark():
-    coordinates = [word for word in jars.LOCK_FILE.read_text().split() if word.startswith("org.apache.spark:")]
-    assert {entry.rpartition(":")[2] for entry in coordinates} == {version("pyspark")}

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +11,7 @@ import pytest
 from seaway.runtime.cluster import LocalCluster
 from seaway.runtime.ports import LOOPBACK
 from seaway.settings import Settings
+from tests.support.background import repeating
 from tests.support.checkout import CHECKOUT
 from tests.support.spark_clusters import seaway_folders
 from tests.support.waiting import wait_for
@@ -52,9 +52,11 @@ class Site:
         stages = {stage for text, job in jobs if text.startswith(description) for stage in job["Stage IDs"]}
         return [task for task in self.events(kind) if task["Stage ID"] in stages]
 
-    def rows_read_by_lanes(self):
-        """Pipelines also catch up without Spark's source, so equal contents do not show that it has read."""
-        return sum(map(int, re.findall(r'"numInputRows": (\d+)', json.dumps(self.events("QueryProgressEvent")))))
+    def await_lane(self, lab):
+        """Pipelines also catch up in waves, so equal contents do not show that a lane has read."""
+        before = lab.gauge("lane_steps_total")
+        with repeating(lambda: lab.source.run("UPDATE bins SET tag = tag"), 0.5):
+            wait_for(lambda: lab.gauge("lane_steps_total") > before, COLD_START_S)
 
     def await_slots(self, lab, count):
         wait_for(lambda: len(self.spark.executors()) == count and lab.gauge("spark_slots") == count, COLD_START_S)

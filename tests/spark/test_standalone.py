@@ -14,7 +14,7 @@ from seaway.bus.security import security_of
 from seaway.model.progress import Phase
 from seaway.model.public import JobState
 from tests.connectors.jdbc.databases import Sqlite
-from tests.spark.sites import COLD_START_S, drivers_folders, event_log, running
+from tests.spark.sites import drivers_folders, event_log, running
 from tests.support.brokers import KEY_PASSWORD, PASSWORD_MARK, ThrowawayKafka
 from tests.support.database import Database
 from tests.support.files import block
@@ -103,10 +103,9 @@ def test_stream_logs_in_with_secrets_that_show_nowhere(site, lab):
     job["source"][0] |= {"url": source_url.replace(f":{USERS_PASSWORD}", ""), "password": "${env:USERS_PASSWORD}"}
     in_file = f"${{file:{site.private / 'password'}}}"
     job["sink"][0] |= {"url": target_url.replace(f":{USERS_PASSWORD}", ""), "password": in_file}
-    before = site.rows_read_by_lanes()
     lab.client.submit(job, lab.name)
     lab.settle()
-    wait_for(lambda: site.rows_read_by_lanes() > before, COLD_START_S)
+    site.await_lane(lab)
     lab.source.run("UPDATE bins SET tag = 'blue' WHERE id = 1", "INSERT INTO pings SELECT * FROM pings")
     lab.assert_replicated()
 
@@ -120,7 +119,7 @@ def test_stream_logs_in_with_secrets_that_show_nowhere(site, lab):
             shown[process] = " ".join(process.cmdline()).encode()
     tls_key = security_of(site.settings).tls.key.splitlines()[1]
     secrets = USERS_PASSWORD, PASSWORD_MARK, KEY_PASSWORD, KEY, RPC_SECRET, tls_key
-    assert any(b"ConsumerConfig values" in text for text in shown.values())
+    assert any(b"Running task" in text for text in shown.values())
     assert [(place, s) for place, text in shown.items() for s in secrets if s.encode() in text] == []
 
 

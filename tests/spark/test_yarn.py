@@ -3,7 +3,7 @@
 import pytest
 
 from seaway.runtime.ports import LOOPBACK
-from tests.spark.sites import COLD_START_S, drivers_folders, event_log, running
+from tests.spark.sites import drivers_folders, event_log, running
 from tests.support.lab import settings_in
 from tests.support.spark_clusters import MiniYarn
 from tests.support.tables import BINS, PINGS
@@ -36,7 +36,7 @@ def test_copy_runs_in_containers(site, lab):
 def test_stream_goes_on_in_a_new_container(site, lab):
     lab.source.run(BINS, PINGS)
     lab.start()
-    wait_for(site.rows_read_by_lanes, COLD_START_S)
+    site.await_lane(lab)
     for executor in site.spark.executors():
         site.spark.kill_executor(executor)
     lab.source.run("UPDATE bins SET tag = 'blue' WHERE id = 1", "INSERT INTO pings SELECT * FROM pings")

@@ -33,7 +33,6 @@ from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK, free_port
 from seaway.settings import Settings
-from seaway_worker.engine.kafka_options import jaas_text
 from tests.support.certificates import Authority
 from tests.support.lab import settings_in
 from tests.support.proxy import Proxy
@@ -287,3 +286,7 @@ class ThrowawayKafka:
 
 def _escaped(value):
     return str(value).encode("unicode_escape").decode().replace("\\xe9", "\\u00e9")
+
+
+def jaas_text(text):
+    return '"' + text.translate(str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})) + '"'

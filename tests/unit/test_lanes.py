@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from seaway.cache.frames import StoredFrame
+from seaway.cache.frames import StoredFrame, assemble, to_records
 from seaway.model.frames import Barrier, Frame, FrameKind, LogPosition, TableChange
 from seaway.model.public import LaneKind
 from seaway_worker.lanes.choice import LaneChoice
 from seaway_worker.lanes.skimming import History, summarise
+from seaway_worker.lanes.windows import Windows
 from seaway_worker.streams.standing import Step
 
 
@@ -40,7 +41,7 @@ def test_skimming_passes_only_frames_that_were_seen_and_hold_nothing_for_the_pip
     while batch := frames[place : place + chance.randint(1, 6)]:
         history.add(summarise(batch))
         seen.update(stored.frame.sequence for stored in batch)
-        place = max(place + len(batch) + chance.choice([0] * 8 + [1, -2]), 0)  # A gap, or another query's repeat.
+        place = max(place + len(batch) + chance.choice([0] * 8 + [1, -2]), 0)  # A gap, or another task's repeat.
         start = chance.choice([s for s in frames[max(place - 30, 0) : place + 1] if s.frame.at_boundary])
         history.skim(step := Step(start.cursor()), "p", {"mine"})
         passed = frames[start.frame.sequence + 1 : step.cursor.sequence + 1]
@@ -90,3 +91,24 @@ def test_an_evicted_pipeline_rejoins_only_after_a_quick_write():
     assert choice.decide(20, True, False) is LaneKind.EVICTED
     choice.learn(0.1, True, 30)
     assert choice.decide(30, True, False) is LaneKind.SHARED
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_window_holds_the_latest_whole_frames_with_none_missing_between(seed, monkeypatch):
+    monkeypatch.setattr("seaway.cache.frames.FRAGMENT_BYTES", 100)
+    chance, windows, place, longest = random.Random(seed), Windows(kept_bytes=50_000), 0, 0
+    frames = [stored.frame for stored in chain(chance, 200)]
+    fragments = (to_records(frame, chance.randbytes(chance.choice([10, 10, 10, 10, 300]))) for frame in frames)
+    records = list(enumerate(record for each in fragments for record in each))
+    whole = list(assemble(records))
+    while portion := records[place : place + chance.randint(1, 8)]:
+        offer, end = windows.add("t", portion), portion[-1][0]
+        ended = [stored for stored in whole if place <= stored.offset <= end]
+        assert offer.last_boundary == max((stored.offset for stored in ended if stored.frame.at_boundary), default=None)
+        if kept := windows.between("t", -1, end):
+            first = kept[0].frame.sequence
+            assert kept == whole[first : first + len(kept)] and len(kept) <= 12
+            assert not ended or kept[-1] == ended[-1]
+            assert windows.between("t", kept[0].offset, kept[-1].offset - 1) == kept[1:-1]
+        place, longest = place + len(portion) + chance.choice([0] * 12 + [3, -1]), max(longest, len(kept))
+    assert longest > 5

@@ -9,7 +9,7 @@ import pytest
 
 from seaway.errors import BadInput
 from seaway.settings import Settings
-from seaway_worker.engine.settings import spark_setup
+from seaway_worker.engine.settings import SharedClasses, spark_setup
 from seaway_worker.engine.task_slots import Stay, TaskSlots
 
 KUBERNETES, STANDALONE = "k8s://https://127.0.0.1:6443", "spark://127.0.0.1:7077"
@@ -23,7 +23,7 @@ def bare_environment(monkeypatch):
 
 
 def setup_for(master, spark=None):
-    return spark_setup(Settings(spark_master=master, spark=spark or {}), [Path("/a,b/kafka.jar")], Path("/scratch"))
+    return spark_setup(Settings(spark_master=master, spark=spark or {}), Path("/scratch"), SharedClasses())
 
 
 def test_kubernetes_gets_the_image_s_python_and_no_path_of_the_worker():
@@ -65,7 +65,7 @@ def test_settings_pass_through_and_lists_are_added_to(caplog):
     lists = {"spark.jars": "/more.jar", "spark.executorEnv.PYTHONPATH": "/lib"}
     values = setup_for(STANDALONE, own | lists | {"spark.speculation": "true"}).values
     assert values.items() >= own.items()
-    assert [values[name] for name in lists] == ["file:///a%2Cb/kafka.jar,/more.jar", "seaway-code:/lib"]
+    assert [values[name] for name in lists] == ["/more.jar", "seaway-code:/lib"]
     assert values["spark.speculation"] == "false" and "spark.speculation stays false" in caplog.text
 
 
@@ -94,20 +94,20 @@ def test_secrets_stay_off_the_command_line_and_out_of_tasks(monkeypatch):
 def test_long_tasks_leave_slots_free(total, lanes, stay, admitted):
     async def count():
         slots, inside, ending = TaskSlots(30), [], asyncio.Event()
-        slots.total, slots.lanes_in_use = total, lambda: lanes
+        slots.total = total
 
-        async def hold():
+        async def hold(stay):
             async with slots.take(stay):
                 inside.append(stay)
                 await ending.wait()
 
-        holders = asyncio.gather(*(hold() for _ in range(20)))
+        holders = asyncio.gather(*map(hold, [Stay.BRIEF] * lanes + [stay] * 20))
         for _ in range(10):
             await asyncio.sleep(0)
-        at_once = len(inside)
+        at_once = len(inside) - lanes
         ending.set()
         await holders
-        return at_once, len(inside)
+        return at_once, len(inside) - lanes
 
     assert asyncio.run(count()) == (admitted, 20)
 

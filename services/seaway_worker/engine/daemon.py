@@ -2,10 +2,11 @@
 
 import gc
 import importlib
-
-import pyspark.daemon
+import sys
+from pathlib import Path
 
 _PRELOADED = (
+    "pyspark.daemon",
     "pandas",
     "pyarrow.compute",
     "seaway.connectors.localfile.sink",
@@ -29,10 +30,20 @@ _PRELOADED = (
     "seaway_worker.engine.waves",
 )
 
+
+def _without_archives(path: list[str]) -> list[str]:
+    """Spark puts its zipped sources first, which Python would compile at every start. The package has the same."""
+    homes = [Path(entry).parents[2] for entry in path if entry.endswith("/pyspark/python/lib/pyspark.zip")]
+    if not homes or str(homes[0].parent) not in path:
+        return path
+    return [entry for entry in path if not Path(entry).is_relative_to(homes[0])]
+
+
 if __name__ == "__main__":
+    sys.path[:] = _without_archives(sys.path)
     for module in _PRELOADED:
         importlib.import_module(module)
     # PySpark re-reads every zip file on the path before each task, and collects all garbage after it.
     importlib.invalidate_caches = lambda: None
     gc.freeze()
-    pyspark.daemon.manager()  # type: ignore[no-untyped-call]
+    sys.modules["pyspark.daemon"].manager()

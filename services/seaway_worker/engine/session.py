@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import os
 import pickle
@@ -22,15 +23,13 @@ from pyspark.sql import SparkSession
 
 from seaway.errors import BadInput, Transient
 from seaway.process import start_vital_thread
-from seaway.runtime.jars import spark_kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK
 from seaway.settings import Settings
 from seaway_worker import jdbc
-from seaway_worker.engine.kafka_login import Sealer
 from seaway_worker.engine.lending import Permits, borrow_from
 from seaway_worker.engine.principal import Principal, answer_tasks
-from seaway_worker.engine.settings import SparkSetup, batch_tasks, spark_setup, wanted_slots
+from seaway_worker.engine.settings import SparkSetup, sharing_classes, spark_setup, wanted_slots
 from seaway_worker.engine.shipping import CODE_FOLDER, pack_code
 from seaway_worker.engine.task_slots import Stay, TaskSlots
 
@@ -48,16 +47,15 @@ class Spark:
         self.scratch = settings.home / "spark" / (settings.instance or uuid.uuid4().hex)
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(mode=0o700, parents=True)
-        setup = spark_setup(settings, spark_kafka_jars(settings), self.scratch)
-        self.is_cluster, self.session = setup.is_cluster, _start_session(setup, settings)
-        self.driver_host = str(self.session.sparkContext.getConf().get("spark.driver.host"))
+        setup = spark_setup(settings, self.scratch, sharing_classes(settings))
+        self.is_cluster, self.context = setup.is_cluster, _start_context(setup, settings)
+        self.driver_host = str(self.context.getConf().get("spark.driver.host"))
         self.permits = Permits(self.driver_host)
         borrow_from(self.permits.desk)
         self.principal = Principal(answer_tasks(self.driver_host, settings), self.permits.desk, self.is_cluster)
-        self.sealer = Sealer(self.session.sparkContext, self.scratch)
         self.slots = TaskSlots(wanted_slots(settings))
         self.slots.total = self._count_slots()
-        self._threads = ThreadPoolExecutor(batch_tasks(settings), "spark-job")
+        self._threads = ThreadPoolExecutor(wanted_slots(settings), "spark-job")
         start_vital_thread("jvm", self._watch_jvm)
         if self.is_cluster:
             start_vital_thread("executors", self._watch_executors)
@@ -77,13 +75,18 @@ class Spark:
 
         def job() -> T:
             try:
-                rows = jdbc.frame(self.session, self._within_reach(read)).mapInArrow(answer, "result binary").collect()
+                rows = jdbc.frame(self._session, self._within_reach(read)).mapInArrow(answer, "result binary").collect()
             except (Py4JJavaError, PySparkException) as error:
                 raise jdbc.failure(error, read) or error from None
             result: T = pickle.loads(rows[0][0])
             return result
 
         return await self._submit(description, stay, job)
+
+    @functools.cached_property
+    def _session(self) -> SparkSession:
+        """Only Spark's JDBC source needs SQL, which takes seconds to start."""
+        return SparkSession.builder.getOrCreate()
 
     def _within_reach(self, read: object) -> object:
         return jdbc.with_shipped_jars(read, self.scratch) if self.is_cluster else read
@@ -95,10 +98,10 @@ class Spark:
             principal.adopt_once()
             return task()
 
-        return self.session.sparkContext.parallelize([0], 1).map(answer).collect()[0]
+        return self.context.parallelize([0], 1).map(answer).collect()[0]
 
     async def _submit(self, description: str, stay: Stay, job: Callable[[], T]) -> T:
-        context, group = self.session.sparkContext, uuid.uuid4().hex
+        context, group = self.context, uuid.uuid4().hex
 
         def submit() -> T:
             context.setJobGroup(group, description, interruptOnCancel=True)
@@ -118,7 +121,7 @@ class Spark:
     def _equip_executors(self, setup: SparkSetup) -> None:
         """Returns once one has run a task, so that a worker takes no work that it cannot do."""
         pack_code(archive := self.scratch / f"{CODE_FOLDER}.zip")
-        self.session.sparkContext.addArchive(f"{archive.as_uri()}#{CODE_FOLDER}")
+        self.context.addArchive(f"{archive.as_uri()}#{CODE_FOLDER}")
         try:
             self._run_now(int)
         except (Py4JJavaError, PySparkException) as error:
@@ -130,11 +133,11 @@ class Spark:
             ) from None
 
     def _count_slots(self) -> int:
-        context = self.session.sparkContext._jsc.sc()
+        context = self.context._jsc.sc()
         return int(context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
 
     def _watch_executors(self) -> None:
-        context, quiet_since = self.session.sparkContext._jsc.sc(), time.monotonic()
+        context, quiet_since = self.context._jsc.sc(), time.monotonic()
         while not context.isStopped():
             self.slots.total = self._count_slots()
             if self.slots.total:
@@ -146,12 +149,12 @@ class Spark:
         raise RuntimeError("Spark's cluster has ended this worker's application")
 
     def _watch_jvm(self) -> None:
-        gateway = self.session.sparkContext._gateway
+        gateway = self.context._gateway
         assert gateway
         raise RuntimeError(f"Spark's JVM ended with status {gateway.proc.wait()}")
 
 
-def _start_session(setup: SparkSetup, settings: Settings) -> SparkSession:
+def _start_context(setup: SparkSetup, settings: Settings) -> SparkContext:
     os.environ["JAVA_HOME"] = str(java_home(settings))
     os.environ["PYSPARK_DRIVER_PYTHON"] = sys.executable  # Spark's scripts run it to find themselves.
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")
@@ -159,7 +162,7 @@ def _start_session(setup: SparkSetup, settings: Settings) -> SparkSession:
         os.environ["SPARK_LOCAL_IP"] = LOOPBACK
     try:
         SparkContext._ensure_initialized(conf=SparkConf().setAll(list(setup.values.items())))
-        session = SparkSession.builder.config(map={**setup.values, **setup.secrets}).getOrCreate()
+        context = SparkContext(conf=SparkConf().setAll([*setup.values.items(), *setup.secrets.items()]))
     except (Py4JError, PySparkException) as error:
         if not (setup.is_cluster or settings.spark):
             raise
@@ -167,8 +170,8 @@ def _start_session(setup: SparkSetup, settings: Settings) -> SparkSession:
             f"Spark did not start on {setup.values.get('spark.master', 'its master')}: {_gist(error)}.",
             "Check that the master is up, and the setting `spark`. Spark's own log has more.",
         ) from None
-    session.sparkContext.pythonExec = setup.python
-    return session
+    context.pythonExec = setup.python
+    return context
 
 
 def _gist(error: Exception) -> str:

@@ -6,9 +6,12 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import distribution
 from pathlib import Path
 
 from seaway.errors import BadInput
+from seaway.runtime.class_data import sharing_options
+from seaway.runtime.java import java_home
 from seaway.runtime.ports import LOOPBACK
 from seaway.secrets import is_reference, resolve
 from seaway.settings import Settings
@@ -17,9 +20,10 @@ from seaway_worker.engine.shipping import CODE_FOLDER
 THROTTLED_TASKS = 4  # They mostly wait, so they take no slot from other copies.
 SPARE_COPY_TASKS = 2  # For other jobs, while long splits hold all of `copy_tasks`.
 USUAL_WAVES, MOST_WAVES = 2, 5  # Of small copies, and as many of streams that catch up.
-# Spark does not pre-empt a task, so these slots are kept free. A query that is replaced may keep some a while.
+# Spark does not pre-empt a task, so these slots are kept free. A lane's task that is replaced may keep its own a while.
 _TASKS_PER_LANE = 4
 
+_PYTHON_PATH = "spark.executorEnv.PYTHONPATH"
 _TUNING = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
@@ -29,13 +33,7 @@ _TUNING = {
     "spark.log.level": "ERROR",
     "spark.python.daemon.module": "seaway_worker.engine.daemon",
     "spark.python.unix.domain.socket.enabled": "true",
-    "spark.sql.streaming.checkpointFileManagerClass": (
-        "org.apache.spark.sql.execution.streaming.checkpointing.FileSystemBasedCheckpointFileManager"
-    ),
-    "spark.sql.streaming.checkpoint.fileChecksum.enabled": "false",
-    "spark.sql.streaming.minBatchesToRetain": "2",
-    "spark.sql.streaming.numRecentProgressUpdates": "2",
-    # Every micro-batch is planned, explained, compiled and broadcast anew, and its plan is trivial.
+    # Only Spark's JDBC source has a plan, which is trivial, and made anew for each split.
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.constraintPropagation.enabled": "false",
@@ -46,7 +44,7 @@ _TUNING = {
 }
 _ON_A_CLUSTER = {
     "spark.task.maxFailures": "1",  # A pipeline tries again by itself, from what its target has.
-    "spark.locality.wait": "0",  # A lane's task would wait for the executor that last read its cache.
+    _PYTHON_PATH: CODE_FOLDER,
     "spark.python.unix.domain.socket.dir": "/tmp",  # A YARN container's own folder is too long for a socket's path.
     "spark.executorEnv.MALLOC_ARENA_MAX": "2",
     "spark.executor.memoryOverhead": "1g",  # Rows are in Python's processes, not in the JVM.
@@ -57,7 +55,9 @@ _FIXED = {
     "spark.sql.artifact.isolation.enabled": ("false", "tasks find Seaway's files in the executor's own folder"),
     "spark.submit.deployMode": ("client", "the worker is Spark's driver"),
 }
-_LISTS = {"spark.jars": ",", "spark.driver.extraClassPath": os.pathsep, "spark.executorEnv.PYTHONPATH": ":"}
+# The JVM only passes bytes along, so the optimising compiler would cost more than it saves.
+_LOCAL_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:+UseSerialGC -Xms64m -XX:-UsePerfData"
+_LOADED_BY_A_TASK = "org.apache.spark.scheduler.DirectTaskResult"
 _ADDRESS = r"[^\s,/]+:\d{1,5}"
 _LOCAL = re.compile(r"local(\[(\*|\d+)(, *\d+)?\])?")
 _CLUSTER = re.compile(rf"spark://{_ADDRESS}(,{_ADDRESS})*|yarn|k8s://\S+")
@@ -74,23 +74,34 @@ class SparkSetup:
     is_cluster: bool
 
 
-def batch_tasks(settings: Settings) -> int:
-    return settings.copy_tasks + SPARE_COPY_TASKS + THROTTLED_TASKS + 2 * MOST_WAVES
+@dataclass(frozen=True)
+class SharedClasses:
+    class_path: Sequence[Path] = ()
+    jvm_options: Sequence[str] = ()
 
 
 def wanted_slots(settings: Settings) -> int:
-    return batch_tasks(settings) + settings.lanes * _TASKS_PER_LANE
+    copies = settings.copy_tasks + SPARE_COPY_TASKS + THROTTLED_TASKS
+    return copies + 2 * MOST_WAVES + settings.lanes * _TASKS_PER_LANE
 
 
-def spark_setup(settings: Settings, jars: Sequence[Path], scratch: Path) -> SparkSetup:
+def sharing_classes(settings: Settings) -> SharedClasses:
+    """For the Spark that comes with pyspark, in local mode."""
+    if settings.spark_master or "spark.master" in settings.spark or os.environ.get("SPARK_HOME"):
+        return SharedClasses()
+    jars = sorted(Path(str(distribution("pyspark").locate_file("pyspark/jars"))).glob("*.jar"))
+    return SharedClasses(jars, sharing_options(settings, "worker", java_home(settings), jars, _LOADED_BY_A_TASK))
+
+
+def spark_setup(settings: Settings, scratch: Path, shared: SharedClasses) -> SparkSetup:
     given = {name: _resolved(name, text, settings) for name, text in settings.spark.items()}
     master = given.pop("spark.master", "") or settings.spark_master or f"local[{wanted_slots(settings)}]"
     if is_cluster := not _LOCAL.fullmatch(master):
         _check_master(master, given)
-    ours = _TUNING | (_for_cluster(jars) if is_cluster else _for_local_mode(settings, jars, scratch))
+    ours = _TUNING | (_for_cluster() if is_cluster else _for_local_mode(settings, scratch, shared))
     values = {"spark.app.name": f"{settings.cluster}.worker", "spark.master": master} | ours | given
-    for name in _LISTS.keys() & ours.keys() & given.keys():
-        values[name] = _LISTS[name].join(filter(None, (ours[name], given[name])))
+    if _PYTHON_PATH in ours:
+        values[_PYTHON_PATH] = ":".join(filter(None, (ours[_PYTHON_PATH], given.get(_PYTHON_PATH))))
     for name, (value, reason) in _FIXED.items():
         if values.get(name, value).lower() != value:
             _log.warning("The Spark setting %s stays %s, because %s.", name, value, reason)
@@ -128,13 +139,13 @@ def _check_master(master: str, given: dict[str, str]) -> None:
         )
 
 
-def _for_cluster(jars: Sequence[Path]) -> dict[str, str]:
+def _for_cluster() -> dict[str, str]:
     zone = {"spark.executorEnv.TZ": os.environ["TZ"]} if "TZ" in os.environ else {}
-    shipped = {"spark.jars": ",".join(jar.as_uri() for jar in jars), "spark.executorEnv.PYTHONPATH": CODE_FOLDER}
-    return _ON_A_CLUSTER | zone | shipped
+    return _ON_A_CLUSTER | zone
 
 
-def _for_local_mode(settings: Settings, jars: Sequence[Path], scratch: Path) -> dict[str, str]:
+def _for_local_mode(settings: Settings, scratch: Path, shared: SharedClasses) -> dict[str, str]:
+    quoted = ['"' + re.sub(r'(["\\])', r"\\\1", option) + '"' for option in shared.jvm_options]
     return {
         "spark.python.factory.idleWorkerMaxPoolSize": str(settings.copy_tasks + 1),  # Each keeps what it has bound.
         # Spark would size these by the slots, which mostly wait.
@@ -144,11 +155,8 @@ def _for_local_mode(settings: Settings, jars: Sequence[Path], scratch: Path) -> 
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
         "spark.driver.memory": "512m",
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        # The JVM only passes bytes along, so the optimising compiler would cost more than it saves.
-        "spark.driver.extraJavaOptions": (
-            "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:+UseSerialGC -Xms64m -XX:-UsePerfData"
-        ),
+        "spark.driver.extraJavaOptions": " ".join([_LOCAL_JVM, *quoted]),
+        **({"spark.driver.extraClassPath": os.pathsep.join(map(str, shared.class_path))} if quoted else {}),
         # Spark would split a path at a comma.
         **({} if "," in str(scratch) else {"spark.local.dir": str(scratch)}),
     }

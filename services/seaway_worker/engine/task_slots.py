@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from enum import Enum, auto
 
 from seaway_worker.turns import Turns
@@ -12,7 +12,7 @@ _MOST_KEPT = 4  # One slot in so many.
 
 
 class Stay(Enum):
-    BRIEF = auto()
+    BRIEF = auto()  # Or it makes way when another waits.
     LONG = auto()
     THROTTLED = auto()
 
@@ -21,14 +21,22 @@ class TaskSlots:
     def __init__(self, wanted: int) -> None:
         """With as many as `wanted`, no task ever waits for another."""
         self.total = self._wanted = wanted
-        self.lanes_in_use: Callable[[], int] = int
-        self._brief = 0  # Those that run, or wait in Spark's queue.
+        self._tasks = self._brief = 0  # Those that run, or wait in Spark's queue.
         self._long = Turns(sys.maxsize, self._most_long, _LOOK_AGAIN_S)
         self._throttled = Turns(sys.maxsize, lambda: max(self._most_long() - 1, 1), _LOOK_AGAIN_S)
 
     @property
     def are_scarce(self) -> bool:
         return self.total < self._wanted
+
+    @property
+    def are_overbooked(self) -> bool:
+        return self._tasks > self.total
+
+    @property
+    def most_kept(self) -> int:
+        """For brief tasks, while long ones want all."""
+        return max(self.total // _MOST_KEPT, 1)
 
     @contextlib.asynccontextmanager
     async def take(self, stay: Stay) -> AsyncIterator[None]:
@@ -37,15 +45,16 @@ class TaskSlots:
                 await turns.enter_async_context(self._throttled.take(""))
             if stay is not Stay.BRIEF:
                 await turns.enter_async_context(self._long.take(""))
+            self._tasks += 1
             self._brief += stay is Stay.BRIEF
             try:
                 yield
             finally:
+                self._tasks -= 1
                 self._brief -= stay is Stay.BRIEF
 
     def gauges(self) -> dict[str, float]:
         return {"spark_slots": self.total}
 
     def _most_long(self) -> int:
-        kept = min(self.lanes_in_use() + self._brief, max(self.total // _MOST_KEPT, 1))
-        return max(self.total - kept, 1)
+        return max(self.total - min(self._brief, self.most_kept), 1)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
+from pyspark import SparkContext
 from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.sql import DataFrame, SparkSession
 
@@ -41,8 +42,8 @@ class _Jars:
 
 
 class JvmEngine:
-    def __init__(self, session: SparkSession, settings: Settings) -> None:
-        self._context: Any = session.sparkContext
+    def __init__(self, context: SparkContext, settings: Settings) -> None:
+        self._context: Any = context
         self._jvm: Any = self._context._jvm
         self._folder = settings.home / "jdbc"
         self._loading = threading.Lock()

@@ -1,1 +1,1 @@
-"""Streaming queries that many pipelines share."""
+"""Long-lived Spark tasks that follow caches, each for many pipelines."""

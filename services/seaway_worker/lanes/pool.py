@@ -6,12 +6,13 @@ from collections import Counter
 
 from seaway.bus.topics import cache_topic
 from seaway.model.plans import PipelinePlan
+from seaway.model.progress import Cursor
 from seaway.model.public import LaneKind
 from seaway.settings import Settings
 from seaway_worker.engine.session import Spark
 from seaway_worker.lanes.choice import LaneChoice
-from seaway_worker.lanes.lane import MISSED_AFTER_S, Lane
-from seaway_worker.lanes.seating import Feed, Outcome, Seat, Wishes
+from seaway_worker.lanes.lane import Lane
+from seaway_worker.lanes.seating import Outcome, Platform, Seat, Wishes
 from seaway_worker.streams.standing import Standing, Step
 
 _LOOK_AGAIN_S = 1
@@ -19,11 +20,10 @@ _LOOK_AGAIN_S = 1
 
 class Lanes:
     def __init__(self, spark: Spark, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._slots = settings, spark.slots
         self.shared, *self.spare = (Lane(spark, settings, self._evict) for _ in range(settings.lanes))
         self.moves: Counter[LaneKind] = Counter()
         self._riders: dict[str, Rider] = {}
-        spark.slots.lanes_in_use = lambda: sum(bool(lane.members) for lane in (self.shared, *self.spare))
 
     async def keep_running(self) -> None:
         await asyncio.gather(*(lane.keep_running() for lane in (self.shared, *self.spare)))
@@ -39,13 +39,21 @@ class Lanes:
         if rider := self._riders.pop(plan.id, None):
             rider.move_to(None)
 
+    def free_lane(self) -> Lane | None:
+        """Each lane in use holds one of Spark's slots."""
+        free = [lane for lane in self.spare if not lane.members]
+        return free[0] if free and 1 + len(self.spare) - len(free) < self._slots.most_kept else None
+
     def gauges(self) -> dict[str, float]:
         kinds = Counter(rider.choice.kind for rider in list(self._riders.values()))
-        moves = {
+        lanes = self.shared, *self.spare
+        totals = {
+            "lanes_in_use": sum(bool(lane.members) for lane in lanes),
+            "lane_steps_total": sum(lane.steps for lane in lanes),
             "lane_promotions_total": self.moves[LaneKind.OWN],
             "lane_evictions_total": self.moves[LaneKind.EVICTED],
         }
-        return {**moves, **{f"pipelines_{kind}": kinds[kind] for kind in LaneKind}}
+        return {**totals, **{f"pipelines_{kind}": kinds[kind] for kind in LaneKind}}
 
     def _evict(self, pipeline: str) -> None:
         if rider := self._riders.get(pipeline):
@@ -59,15 +67,18 @@ class Rider:
         self._lanes, self._topic, self._member = lanes, topic, (plan.id, plan.revision)
         self.choice = LaneChoice()
         self._lane: Lane | None = None
-        self._place: tuple[Feed, Seat] | None = None
+        self._place: tuple[Platform, Seat] | None = None
+        self._last_start: Cursor | None = None
 
     async def ride(self, standing: Standing, wishes: Wishes) -> Outcome:
         """Waits for frames that it wishes for. If none come in time, the step says whether some were missed."""
-        feed = self._choose_lane().join(self._topic, self._member, standing.cursor)
+        platform = self._choose_lane().join(self._topic, self._member, standing.cursor)
         seat = Seat(standing, wishes, Step(standing.cursor), self.choice.kind is LaneKind.EVICTED)
-        timeout_s = min(wishes.timeout_s, MISSED_AFTER_S) if feed.seat(seat) else wishes.timeout_s
-        timeout_s = timeout_s if self.choice.kind is LaneKind.SHARED else min(timeout_s, _LOOK_AGAIN_S)
-        self._place, timer = (feed, seat), asyncio.get_running_loop().call_later(timeout_s, feed.unseat, seat)
+        # After a step that went nowhere it waits for news, or it would spin.
+        has_moved, self._last_start = standing.cursor != self._last_start, standing.cursor
+        looks_again = platform.seat(seat, at_once=has_moved) or self.choice.kind is not LaneKind.SHARED
+        timeout_s = min(wishes.timeout_s, _LOOK_AGAIN_S) if looks_again else wishes.timeout_s
+        self._place, timer = (platform, seat), asyncio.get_running_loop().call_later(timeout_s, platform.unseat, seat)
         try:
             return await seat.outcome
         finally:
@@ -77,8 +88,8 @@ class Rider:
     def rouse(self) -> None:
         """Ends its wait."""
         if self._place:
-            (feed, seat), self._place = self._place, None
-            feed.unseat(seat)
+            (platform, seat), self._place = self._place, None
+            platform.unseat(seat)
 
     def evict(self) -> None:
         self._lanes.moves[LaneKind.EVICTED] += self.choice.kind is not LaneKind.EVICTED
@@ -91,7 +102,7 @@ class Rider:
 
     def _choose_lane(self) -> Lane:
         lanes, before = self._lanes, self.choice.kind
-        free = next((lane for lane in lanes.spare if not lane.members), None)
+        free = lanes.free_lane()
         has_neighbours = lanes.shared.members > (self._lane is lanes.shared)
         if self.choice.decide(time.monotonic(), has_neighbours, free is not None) is not LaneKind.OWN:
             self.move_to(lanes.shared)

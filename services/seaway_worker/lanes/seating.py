@@ -1,13 +1,13 @@
-"""Where pipelines wait for one cache's next frames, and which of them a micro-batch concerns."""
+"""Where pipelines wait for one cache's next frames, and which of them those concern."""
 
 import asyncio
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
 from seaway.errors import SeawayError
 from seaway.model.progress import Cursor
 from seaway_worker.lanes.skimming import History
-from seaway_worker.lanes.task import Offer
+from seaway_worker.lanes.windows import Offer
 from seaway_worker.streams.standing import Standing, Step
 
 Outcome = Step | SeawayError
@@ -52,60 +52,60 @@ class Seat:
         self.end(self.skimmed)
 
 
-class Feed:
+class Platform:
     """One cache in a lane."""
 
-    def __init__(self, cursor: Cursor) -> None:
-        self.topic_id, self.last_boundary = cursor.topic_id, cursor.offset
+    def __init__(self, topic: str, cursor: Cursor, take_along: Callable[["Platform", Seat], bool]) -> None:
+        """`take_along` is false while the lane is between tasks."""
+        self.topic, self.topic_id, self._take_along = topic, cursor.topic_id, take_along
+        self.last_boundary, self._last_barrier = cursor.offset, -1
         self.members: set[tuple[str, int]] = set()  # By revision too: an old one may leave after the next has joined.
-        self.is_served = False  # A query takes seconds to start, and pipelines do not wait for that.
+        self._is_served = False  # Until a task has read this cache, pipelines look for themselves.
         self._history = History()
         self._waiting: dict[Seat, None] = {}
 
-    def seat(self, seat: Seat) -> bool:
-        """Returns whether the pipeline has missed something."""
-        self._skim(seat)
-        if seat.has_news:
-            seat.end(seat.skimmed)
-        else:
-            self._waiting[seat] = None
+    def seat(self, seat: Seat, at_once: bool) -> bool:
+        """`at_once` lets it board for frames that came before. Returns whether it may have missed some."""
+        self._waiting[seat] = None
+        self._attend(seat, may_board=at_once and self._is_served)
         return self._has_missed(seat)
 
     def unseat(self, seat: Seat) -> None:
         """Unless it has boarded, its step ends where it is, and says whether something was missed."""
         if seat in self._waiting:
             del self._waiting[seat]
-            seat.skimmed.behind = self._has_missed(seat)
+            seat.skimmed.behind = self._has_missed(seat) and not (seat.has_news and self._is_served)
             seat.end(seat.skimmed)
 
     def abandon(self) -> None:
-        self.is_served = False
-        for seat in list(self._waiting):
-            self.unseat(seat)
+        if self._is_served:
+            self._is_served = False
+            for seat in list(self._waiting):
+                self.unseat(seat)
 
-    def board(self, offer: Offer) -> list[Seat]:
-        self.is_served, self.last_boundary = True, max(self.last_boundary, offer.last_boundary or 0)
+    def hear(self, offer: Offer) -> None:
+        self._is_served, self.last_boundary = True, max(self.last_boundary, offer.last_boundary or 0)
+        self._last_barrier = max(self._last_barrier, offer.last_barrier or -1)
         if offer.summary:
             self._history.add(offer.summary)
-        boarding = []
         for seat in list(self._waiting):
-            self._skim(seat)
-            until = offer.last_barrier if seat.standing.waits_for_barriers else offer.last_boundary
-            is_concerned = until is not None and until > seat.skimmed.cursor.offset
-            if seat.has_news:
-                self.unseat(seat)
-            elif is_concerned:
-                del self._waiting[seat]
-                if seat.is_evicted:
-                    seat.send_ahead()
-                else:
-                    boarding.append(seat)
-        return boarding
+            self._attend(seat, may_board=True)
 
-    def _skim(self, seat: Seat) -> None:
+    def until(self, seat: Seat) -> int:
+        return self._last_barrier if seat.standing.waits_for_barriers else self.last_boundary
+
+    def _attend(self, seat: Seat, may_board: bool) -> None:
         if seat.wishes.tables is not None:
             self._history.skim(seat.skimmed, seat.wishes.pipeline, seat.wishes.tables)
+        if seat.has_news:
+            self.unseat(seat)
+        elif may_board and self.until(seat) > seat.skimmed.cursor.offset:
+            if seat.is_evicted:
+                del self._waiting[seat]
+                seat.send_ahead()
+            elif self._take_along(self, seat):
+                del self._waiting[seat]
 
     def _has_missed(self, seat: Seat) -> bool:
-        missed = not self.is_served or self.last_boundary > seat.skimmed.cursor.offset
+        missed = not self._is_served or self.last_boundary > seat.skimmed.cursor.offset
         return missed and not seat.standing.waits_for_barriers

@@ -42,7 +42,7 @@ class History:
         self._summaries: deque[Summary] = deque(maxlen=_KEPT)
 
     def add(self, summary: Summary) -> None:
-        """While one query takes over from another, both bring the same frames."""
+        """A new task begins with a frame that the last one has brought."""
         last = self._summaries[-1].last if self._summaries else None
         if last and last.log_id == summary.first.log_id and summary.first.sequence <= last.sequence:
             if summary.last.sequence <= last.sequence:

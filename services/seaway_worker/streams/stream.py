@@ -149,7 +149,7 @@ class Stream:
 
     @contextlib.contextmanager
     def _watching(self) -> Iterator[None]:
-        """Inside, a quiet stream does not sleep through its lane's batches."""
+        """Inside, a quiet stream does not sleep through its lane's news."""
         self._watchers += 1
         self._rider.rouse()
         try:

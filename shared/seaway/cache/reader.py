@@ -1,4 +1,4 @@
-"""Reads a cache directly, for what a lane's micro-batch does not bring."""
+"""Reads a cache directly, for what a lane does not hold."""
 
 import threading
 import time
@@ -97,7 +97,7 @@ class CacheReader:
         return True
 
     def close(self) -> None:
-        # Closing takes longer than a whole micro-batch.
+        # Closing takes longer than a small step.
         threading.Thread(target=self._consumer.close, daemon=True).start()
 
 

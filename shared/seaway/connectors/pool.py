@@ -1,4 +1,4 @@
-"""Keeps a process's connections open between splits and micro-batches, until they have been idle a while.
+"""Keeps a process's connections open between splits and steps, until they have been idle a while.
 
 In a worker, each connection needs a permit from a lender, which keeps all the worker's processes within a cap.
 """
