@@ -16,7 +16,7 @@ help:
 	@echo "make test      run the tests, without the slow ones"
 	@echo "make test-all  run every test"
 	@echo "make lint      check style, types and imports"
-	@echo "make bench     run the benchmarks"
+	@echo "make bench     run the benchmarks, and draw their charts"
 	@echo "make chaos     strike a running cluster with 200 faults, and check every row"
 	@echo "make install   only create .venv"
 
@@ -45,7 +45,7 @@ lint: $(SYNCED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(SYNCED)
+bench: $(SYNCED)-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: $(SYNCED)
@@ -54,6 +54,10 @@ chaos: $(SYNCED)
 $(SYNCED): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python "$(FOUND_PYTHON)"
 	@$(BIN)/python -m compileall -q shared services  # Every command starts sooner, also where Python may not cache.
+	@touch $@
+
+$(SYNCED)-bench: $(SYNCED)
+	$(UV) sync --locked --group bench --python "$(FOUND_PYTHON)"
 	@touch $@
 
 $(UV):

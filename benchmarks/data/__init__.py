@@ -1,0 +1,1 @@
+"""The rows and changes that the benchmarks move."""

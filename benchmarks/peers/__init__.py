@@ -1,0 +1,1 @@
+"""What Seaway is compared with, each tuned as its own users would."""
