@@ -20,7 +20,7 @@ _PLAIN = "Seaway without it"
 # It only passes `note` on: computing with a text of any length would need whole old rows in the log.
 _QUERY = """select id, customer, quantity, price * quantity as total, weight * quantity as mass, placed, note,
     case when paid then 'paid' else 'open' end as state, cast(extract(year from due) as int) as due_year,
-    concat(upper(cast(reference as varchar)), '/', cast(customer as varchar)) as label from orders"""
+    concat('customer ', lpad(cast(customer as varchar), 8, '0')) as label from orders"""
 
 
 def measure(rig: Rig, rounds: int, scale: float) -> list[Result]:
