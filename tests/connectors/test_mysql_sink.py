@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from seaway.connectors.mysql.writing.row_writer import FEWEST_TO_REPLACE
 from seaway.errors import BadInput, BadValue
 from tests.connectors.postgres_jobs import Load, fake, jdbc, run
 from tests.connectors.test_postgres_sink import CHANGES, KEYED, PAIR, SPLITS
@@ -211,6 +212,17 @@ def test_changelog_is_applied_in_order_with_a_key_and_without(db, settings):
     run(settings, fake(PAIR, *CHANGES), jdbc(db, table="loose"))
     assert rows(db, "keyed") == [(1, "A"), (5, "b"), (6, "f"), (8, "theirs")]
     assert rows(db, "loose") == [(1, "A"), (5, "b"), (6, "f"), (7, "old"), (8, "theirs")]
+
+
+def test_many_rows_that_come_again_do_not_cascade(either_way, settings):
+    db, keys = either_way, range(FEWEST_TO_REPLACE)
+    db.run(
+        "CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'old')",
+        "CREATE TABLE child (id int, up int, FOREIGN KEY (up) REFERENCES t (id) ON DELETE CASCADE)",
+        "INSERT INTO child VALUES (5, 1)",
+    )
+    Load(db, settings, [[{"id": keys, "v": ["new"] * len(keys)}]], key=("id",)).run()
+    assert (rows(db), rows(db, "child")) == ([(key, "new") for key in keys], [(5, 1)])
 
 
 def test_existing_table_does_not_merge_keys_that_differ(db, postgres_server, settings):

@@ -8,6 +8,7 @@ import pytest
 
 from seaway.changes.batch import Op
 from seaway.connectors.mysql.connection import Connection
+from seaway.connectors.mysql.writing.row_writer import FEWEST_TO_REPLACE
 from seaway.connectors.protocols import DeadLetter, SchemaChanged
 from seaway.errors import BadInput, BadValue, Fenced, TableFault, Transient
 from seaway.model.progress import Phase, Split
@@ -80,6 +81,65 @@ def test_upsert_never_hits_another_row_through_a_unique_index(db, stream):
     with pytest.raises(BadValue, match="id = '2': a row with another key"):
         live.apply((None, (3, 33, "x")), (None, (2, 11, "two")))
     assert rows(db) == [(1, 11, "one")]
+
+
+@pytest.fixture
+def many(db):
+    """Enough keys for their updates to go by LOAD DATA."""
+    with db.server_settings(local_infile=1):
+        yield range(FEWEST_TO_REPLACE)
+
+
+def test_many_updates_are_loaded_and_each_value_is_still_checked(db, stream, many):
+    live = stream("id int PRIMARY KEY, n int, w varchar(9), b blob").start(*((k, 0, "", None) for k in many))
+    db.run("DELETE FROM t WHERE id = 7")
+    loads = lambda: int(db.rows("SHOW GLOBAL STATUS LIKE 'Com_load'")[0][1])  # noqa: E731
+    before = loads()
+    live.apply(*(((k,), (k, k, "\\N\t", "\\x00ff") if k % 2 else (k, 0, "", None)) for k in many))
+    expected = [(k, k, "\\N\t", b"\0\xff") if k % 2 else (k, 0, "", None) for k in many]
+    assert (rows(db), loads()) == (expected, before + 1)
+    with pytest.raises(BadValue, match=r"t\.n cannot take the value '9999999999', in the row with id = '5'"):
+        live.apply(*(((k,), (k, 10**10 - 1 if k == 5 else 1, "", None)) for k in many))
+    assert rows(db) == expected
+
+
+@pytest.mark.parametrize(
+    "alteration",
+    [
+        "ADD UNIQUE (n)",
+        "DROP PRIMARY KEY, ADD PRIMARY KEY (k(4))",
+        "MODIFY k varchar(9) COLLATE utf8mb4_general_ci",
+    ],
+)
+def test_many_updates_never_replace_a_row_with_another_key(db, stream, many, alteration):
+    held = [*((f"{k:04}", k) for k in many), ("last", -1)]
+    live = stream("k varchar(9) COLLATE utf8mb4_bin PRIMARY KEY, n int").start(*held)
+    db.run(f"ALTER TABLE t {alteration}")
+    live.state = live.state.but(exact=False)
+    with pytest.raises(BadValue, match="a row with another key"):
+        live.apply(*((row, row) for row in held[:-1]), (None, ("lasting" if "k(4)" in alteration else "LAST", -1)))
+    assert rows(db) == held
+
+
+def test_many_updates_keep_a_column_that_was_added_meanwhile(db, stream, many):
+    live = stream("id int PRIMARY KEY, n int").start(*((k, 0) for k in many))
+    live.apply(*(((k,), (k, 1)) for k in many))
+    db.run("ALTER TABLE t ADD own int", "UPDATE t SET own = 4")
+    live.apply(*(((k,), (k, 2)) for k in many))
+    assert rows(db) == [(k, 2, 4) for k in many]
+
+
+@pytest.mark.parametrize("grants", ["ALL", "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER"])
+def test_many_updates_fire_a_trigger_whether_or_not_the_user_sees_it(source, db, settings, many, grants):
+    source.run("CREATE TABLE t (id int PRIMARY KEY, n int)")
+    _, url = db.new_user(grants, on=f"{db.name}.*")
+    live = Stream(url, settings, described(source, settings, "t")).start(*((k, 0) for k in many))
+    db.run(
+        "CREATE TABLE seen (id int, n int)",
+        "CREATE TRIGGER note AFTER UPDATE ON t FOR EACH ROW INSERT INTO seen VALUES (NEW.id, NEW.n)",
+    )
+    live.apply(*(((k,), (k, 1)) for k in many))
+    assert rows(db) == rows(db, "seen") == [(k, 1) for k in many]
 
 
 def test_replay_over_an_inexact_copy_and_unique_indexes_only_when_live(source, db, stream):

@@ -1,6 +1,7 @@
 """A connection whose values read the same everywhere, and whose errors are Seaway's."""
 
 import contextlib
+import functools
 import os
 import re
 import select
@@ -110,9 +111,18 @@ class Connection:
         found: socket.socket = self.raw._sock
         return found
 
+    @functools.cached_property
+    def packet_bytes(self) -> int:
+        """A statement must be shorter. A session keeps the limit that it began with."""
+        return int(self.value("SELECT @@max_allowed_packet"))
+
     def run(self, statements: str | bytes) -> int:
         """Returns how many rows the last statement matched."""
-        return int(self._results(statements)[-1].affected_rows)
+        return self.matched(statements)[-1]
+
+    def matched(self, statements: str | bytes) -> list[int]:
+        """How many rows each statement matched."""
+        return [result.affected_rows for result in self._results(statements)]
 
     def results(self, statements: str | bytes) -> list[list[Any]]:
         """The rows of each statement that gives any."""

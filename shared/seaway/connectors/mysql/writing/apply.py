@@ -120,7 +120,7 @@ class TableApplier:
         places = firsts + np.sum(taken[:needed], axis=0, dtype=np.int64)
 
         def run(start: int, end: int) -> None:
-            matched = self._run_script(text_bytes(scripts.slice(start, end - start)))
+            matched = np.array(self._rows.run(text_bytes(scripts.slice(start, end - start))))
             updates = start + np.flatnonzero(must_find[start:end])
             missed = updates[matched[places[updates] - firsts[start]] == 0]
             if len(missed) and self._state.exact:
@@ -131,18 +131,6 @@ class TableApplier:
 
         for start, end in stretches(scripts, STATEMENT_BYTES // 2, _STATEMENTS_AT_ONCE):
             self._rows.in_halves(rows, run, start, end)
-
-    def _run_script(self, script: bytes) -> Any:
-        """Returns how many rows each statement matched. Only the last statement's warnings can be read."""
-        self._rows.check_size(len(script))
-        raw = self._connection.raw
-        with self._connection.translated():
-            matched, warnings = [raw.query(script)], raw._result.warning_count
-            while raw._result.has_next:
-                matched.append(raw.next_result())
-                warnings += raw._result.warning_count
-        self._rows.check_warnings(warnings)
-        return np.array(matched)
 
     def _missing_row(self) -> TableFault:
         return TableFault(

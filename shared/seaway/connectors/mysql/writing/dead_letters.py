@@ -11,7 +11,7 @@ _COLUMNS = "origin, operation, row_key, row_values, reason"
 
 
 def set_aside(ledger: Ledger, table_id: str, letters: Sequence[DeadLetter]) -> None:
-    writer, limit = ledger.writer, ledger.connection.value("SELECT @@max_allowed_packet")
+    writer, limit = ledger.writer, ledger.connection.packet_bytes
     for letter in letters:
         values = (writer.pipeline, table_id, writer.job_name, letter.origin, letter.operation, letter.key, letter.row)
         statement = f"""INSERT INTO {ledger.part("dead_letters")} (pipeline, table_id, job, {_COLUMNS}, set_aside_at)

@@ -14,10 +14,11 @@ from seaway.connectors.mysql.failures import Rejected
 from seaway.connectors.mysql.writing.column_types import tells_apart
 from seaway.connectors.mysql.writing.fitting import Unfit, fitted
 from seaway.connectors.mysql.writing.layout import HOLDS_BYTES
+from seaway.connectors.mysql.writing.replacing import may_replace
 from seaway.connectors.mysql.writing.target import Target
 from seaway.connectors.mysql.writing.text_format import Piece, each_row, field, listed, literal, stretches
 from seaway.connectors.postgres.text_format import copy_text
-from seaway.errors import BadValue
+from seaway.errors import BadValue, SeawayError
 from seaway.model.tables import TableSchema
 from seaway.rows.text_form import as_text, constant
 
@@ -26,9 +27,11 @@ if TYPE_CHECKING:
 
 Columns = Mapping[str, Text]
 STATEMENT_BYTES = 1 << 20
+FEWEST_TO_REPLACE = 1000  # Pays for a look at the catalog.
 _FEWEST_TO_LOAD = 20
+_ROWS_PER_BLOCK = 2000
 _KEYS_PER_DELETE = 2000
-_TRUNCATED, _OVERFLOW, _TOO_LARGE = 1265, 1690, 1301
+_TRUNCATED, _TOO_LONG, _OVERFLOW, _TOO_LARGE = 1265, 1406, 1690, 1301
 _HARMLESS = (1287, 1592, 1681)  # Deprecated syntax in a trigger, and a statement that is unsafe to log as such.
 _NEW = "_seaway_new"
 _FIX = "Correct the value or the column's type, or choose another with `column_types`. Then run `seaway resync`."
@@ -78,19 +81,21 @@ class RowWriter:
     def __init__(self, connection: Connection, table: TableSchema, target: Target) -> None:
         self.connection, self.table, self.target = connection, table, target
         self._names = [column.name for column in table.carried]
-        self._may_load, self._packet_bytes = connection.row("SELECT @@local_infile, @@max_allowed_packet")
         self._blank_enums: list[str] = []
 
     def insert(self, rows: Columns, into: str = "") -> None:
         self.check_nulls(rows)
-        if self._may_load and (count_of(rows) >= _FEWEST_TO_LOAD or self._is_large(rows)):
-            self._load(rows, into)
+        if self._may_load(rows, _FEWEST_TO_LOAD):
+            self._load(rows, f"INTO TABLE {into or self.target.name.quoted}")
         else:
             self._in_stretches(self.insert_head(into), each_row(*self.values(rows), ","), ",", "")
 
     def upsert(self, rows: Columns) -> None:
         self.check_nulls(rows)
-        self._in_stretches(self.insert_head(), each_row(*self.values(rows), ","), ",", self.upsert_tail())
+        if self._may_load(rows, FEWEST_TO_REPLACE) and may_replace(self.connection, self.table, self.target.name):
+            self._load(rows, f"REPLACE INTO TABLE {self.target.name.quoted}")
+        else:
+            self._in_stretches(self.insert_head(), each_row(*self.values(rows), ","), ",", self.upsert_tail())
 
     def delete(self, keys: Columns) -> None:
         head = f"DELETE FROM {self.target.name.quoted} WHERE "
@@ -131,28 +136,13 @@ class RowWriter:
                 reason = "it is a part of the key" if name in self.table.key else "the column is NOT NULL"
                 raise refusal(self.table, self.target, rows, row, name, reason)
 
-    def run(self, statements: bytes) -> None:
-        self.check_size(len(statements))
-        self.connection.run(statements)
-        self.check_warnings(self.connection.warning_count)
-
-    def check_size(self, size: int) -> None:
-        if size >= self._packet_bytes - 1:
-            raise self.connection.failure(1406, self._too_large(size))
-
-    def check_warnings(self, count: int) -> None:
-        if not count:
-            return
-        warnings = self.connection.rows("SHOW WARNINGS")
-        for _, code, detail in warnings:
-            is_blank = code == _TRUNCATED and any(f"column '{name}' at row" in detail for name in self._blank_enums)
-            if code == _TOO_LARGE:
-                raise self.connection.failure(1406, self._too_large(2 * self._packet_bytes))
-            if code not in _HARMLESS and not is_blank:
-                failure = self.connection.failure(code, detail)  # Whatever its code, a warning is about a row.
-                raise failure if isinstance(failure, BadValue) else self.connection.failure(_TRUNCATED, detail)
-        if len(warnings) < count:
-            raise self.connection.failure(_TRUNCATED, "A value would be changed")
+    def run(self, statements: bytes) -> list[int]:
+        """Returns how many rows each matched. Only the last one's warnings can be read."""
+        if len(statements) >= self.connection.packet_bytes - 1:
+            raise self._too_large(len(statements))
+        matched = self.connection.matched(statements)
+        self._check_warnings()
+        return matched
 
     @contextlib.contextmanager
     def allowing_blank_enums(self, rows: Columns) -> Iterator[None]:
@@ -190,32 +180,50 @@ class RowWriter:
         self.in_halves(rows, write, start, middle := (start + end) // 2)
         self.in_halves(rows, write, middle, end)
 
-    def _too_large(self, size: int) -> str:
-        needed = min(2 * size, 1 << 30)
-        return f"The row is larger than max_allowed_packet. Run: SET GLOBAL max_allowed_packet = {needed}"
+    def _check_warnings(self) -> None:
+        if not (count := self.connection.warning_count):
+            return
+        warnings = self.connection.rows("SHOW WARNINGS")
+        for _, code, detail in warnings:
+            is_blank = code == _TRUNCATED and any(f"column '{name}' at row" in detail for name in self._blank_enums)
+            if code == _TOO_LARGE:
+                raise self._too_large(2 * self.connection.packet_bytes)
+            if code not in _HARMLESS and not is_blank:
+                failure = self.connection.failure(code, detail)  # Whatever its code, a warning is about a row.
+                raise failure if isinstance(failure, BadValue) else self.connection.failure(_TRUNCATED, detail)
+        if len(warnings) < count:
+            raise self.connection.failure(_TRUNCATED, "A value would be changed")
 
-    def _is_large(self, rows: Columns) -> bool:
-        return bool(sum(values.nbytes for values in rows.values()) > STATEMENT_BYTES)
+    def _too_large(self, size: int) -> SeawayError:
+        fix = f"SET GLOBAL max_allowed_packet = {min(2 * size, 1 << 30)}"
+        return self.connection.failure(_TOO_LONG, f"The row is larger than max_allowed_packet. Run: {fix}")
+
+    def _may_load(self, rows: Columns, fewest: int) -> bool:
+        is_worth_it = count_of(rows) >= fewest or sum(values.nbytes for values in rows.values()) > STATEMENT_BYTES
+        return is_worth_it and bool(self.connection.value("SELECT @@local_infile"))
 
     def _in_stretches(self, head: str, items: Text, separator: str, tail: str, limit_rows: int = 2**31) -> None:
         """Each item ends in the separator."""
-        for start, end in stretches(items, min(STATEMENT_BYTES, self._packet_bytes // 2), limit_rows):
+        for start, end in stretches(items, min(STATEMENT_BYTES, self.connection.packet_bytes // 2), limit_rows):
             body = memoryview(text_bytes(items.slice(start, end - start)))[: -len(separator)]
             self.run(b"".join((head.encode(), body, tail.encode())))
 
-    def _load(self, rows: Columns, into: str) -> None:
+    def _load(self, rows: Columns, destination: str) -> None:
         places, assignments = [], []
         for number, name in enumerate(self._names):
             base = self.target.columns[name].base
             reading = "UNHEX(@v{})" if base in HOLDS_BYTES else "CAST(@v{} AS UNSIGNED)" if base == "bit" else ""
             places.append(f"@v{number}" if reading else sql.name(name))
             assignments += [f"{sql.name(name)} = {reading.format(number)}"] * bool(reading)
-        statement = (
-            f"LOAD DATA LOCAL INFILE 'seaway' INTO TABLE {into or self.target.name.quoted} CHARACTER SET utf8mb4"
+        statement = f"LOAD DATA LOCAL INFILE 'seaway' {destination} CHARACTER SET utf8mb4 ({', '.join(places)})"
+        statement += f" SET {', '.join(assignments)}" * bool(assignments)
+        fields, count = [field(rows[name], self.target.columns[name]) for name in self._names], count_of(rows)
+        # Each block is written out while the server loads the one before.
+        blocks = (
+            copy_text([values.slice(start, _ROWS_PER_BLOCK) for values in fields])
+            for start in range(0, count, _ROWS_PER_BLOCK)
         )
-        statement += f" ({', '.join(places)})" + f" SET {', '.join(assignments)}" * bool(assignments)
-        data = copy_text([field(rows[name], self.target.columns[name]) for name in self._names])
-        loaded = self.connection.load(statement, [data])
-        self.check_warnings(self.connection.warning_count)
-        if loaded != count_of(rows):
+        loaded = self.connection.load(statement, blocks)
+        self._check_warnings()
+        if loaded < count:  # A row that replaces another may count twice.
             raise self.connection.failure(_TRUNCATED, "The row was skipped")
