@@ -12,7 +12,7 @@ from seaway.connectors.mysql import catalog
 from seaway.connectors.mysql.column_kinds import base_type, details_of, text_form
 from seaway.connectors.mysql.ddl.difference import difference
 from seaway.connectors.mysql.ddl.effects import effect
-from seaway.connectors.mysql.ddl.statements import Session
+from seaway.connectors.mysql.ddl.tokens import Session
 from seaway.connectors.mysql.server import Server, ServerOptions
 from seaway.model.evolution import ChangeKind
 from seaway.settings import Settings

@@ -74,7 +74,7 @@ class Binlog:
         self.database, self._replica_id = database, server_id
         self.sources = [Following(database.name, names)]
         self.server = source_server(url or database.url)
-        self.log = MySqlLog(self.server, "test", start, server_id)
+        self.log = MySqlLog(self.server, start, server_id)
         self.server_id, self.position = self.log.create(5)
         self.restart()
 
@@ -87,7 +87,7 @@ class Binlog:
     def restart(self):
         """As a new capture does, from the last position that was stored."""
         self.log.close()
-        self.log = MySqlLog(self.server, "test", None, self._replica_id)
+        self.log = MySqlLog(self.server, None, self._replica_id)
         self.log.tail(self.server_id, self.position)
         self.log.serve(self.sources)
 

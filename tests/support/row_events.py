@@ -6,7 +6,9 @@ import struct
 import numpy as np
 
 from seaway.connectors.mysql import catalog
-from seaway.connectors.mysql.binlog.row_images import PADDING, ROWS_EVENTS, decode_rows
+from seaway.connectors.mysql.binlog.events import ROWS
+from seaway.connectors.mysql.binlog.log_bytes import PADDING
+from seaway.connectors.mysql.binlog.row_images import decode_rows
 from tests.support.binlog import source_server
 
 TABLE_MAP, HEADER_BYTES, CHECKSUM_BYTES = 19, 19, 4
@@ -49,7 +51,7 @@ def events_of(log, name):
         start, end = start + HEADER_BYTES, end - CHECKSUM_BYTES
         if kind == TABLE_MAP and log[start + 11 + log[start + 8] : end].startswith(name.encode() + b"\0"):
             table_map, table_id = log[start:end], log[start : start + 6]
-        elif kind in ROWS_EVENTS and log[start : start + 6] == table_id:
+        elif kind in ROWS and log[start : start + 6] == table_id:
             found.append((start, end, kind))
     starts, ends, kinds = np.array(found).T
     return log + PADDING, starts, ends, kinds.astype(np.uint8), table_map

@@ -6,7 +6,8 @@ import pytest
 
 from seaway.connectors.mysql.column_kinds import make_column
 from seaway.connectors.mysql.ddl.effects import effect
-from seaway.connectors.mysql.ddl.statements import Kind, Session, classify
+from seaway.connectors.mysql.ddl.statements import Kind, classify
+from seaway.connectors.mysql.ddl.tokens import Session
 from seaway.connectors.mysql.table_kinds import Part, make_index, make_table
 from seaway.model.evolution import ChangeKind
 from tests.support.random_ddl import Writer

@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.catalog_gaps import Gaps, mysql_expression
-from seaway.connectors.mysql.column_kinds import DIALECT, make_column, text_form, unescaped
+from seaway.connectors.mysql.column_kinds import make_column, text_form, unescaped
 from seaway.connectors.mysql.table_kinds import Part, id_parts, make_foreign_key, make_index, make_table, table_id
 from seaway.errors import Transient
 from seaway.model.tables import Column, Constraint, TableSchema
 
 if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
-
-__all__ = ["DIALECT", "describe", "described", "difference", "is_own", "make_column", "make_table", "table_id"]
 
 SYSTEM_DATABASES = ("mysql", "information_schema", "performance_schema", "sys", "_seaway")
 _STORED = ("BASE TABLE", "SYSTEM VERSIONED")
@@ -44,22 +42,6 @@ def describe(
 
 def described(connection: Connection, database: str, name: str) -> TableSchema | None:
     return next(iter(_describe(connection, [(database, name)], ())), None)
-
-
-def difference(before: TableSchema, now: TableSchema | None) -> str | None:
-    """Why rows can no longer be read as `before` says, if so."""
-    if now is None:
-        return "it was dropped"
-    if now.version == before.version:
-        return None
-    old, new = ({(c.name, c.native_type, c.collation, c.nullable) for c in t.columns} for t in (before, now))
-    changed = sorted({column[0] for column in old ^ new})
-    return f"its columns changed ({', '.join(changed)})" if changed else "its key or the order of its columns changed"
-
-
-def server_mark(connection: Connection) -> str:
-    """Equal on the same server, by whatever address it is reached. A table's mark is `<this>/<its id>`."""
-    return "/".join(map(str, connection.row("SELECT @@hostname, @@port, @@datadir, @@server_id")))
 
 
 def _describe(connection: Connection, ids: Sequence[tuple[str, str]], databases: Sequence[str]) -> list[TableSchema]:

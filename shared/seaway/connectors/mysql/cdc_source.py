@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING
 from seaway.connectors.mysql import cells, choosing, cuts, queries, source_checks, sql, takeover
 from seaway.connectors.mysql.binlog import positions
 from seaway.connectors.mysql.binlog.positions import Cut, Position
-from seaway.connectors.mysql.rows import ExactRows, SplitRows, batches_of
+from seaway.connectors.mysql.rows import batches_of
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.mysql.snapshot import MySqlSnapshot
 from seaway.connectors.mysql.source import TableReader
 from seaway.connectors.mysql.source_options import MySqlCdcOptions
-from seaway.connectors.mysql.splits import Bounds
 from seaway.connectors.protocols import Log, Selection
 from seaway.errors import TableFault
 from seaway.model.evolution import SchemaChange
 from seaway.model.frames import Frame
-from seaway.model.progress import Split
 from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 
@@ -106,14 +104,10 @@ class MySqlCdcSource(TableReader):
             server = self._server.only(positions.server_identity(connection))
         return _SnapshotOnOneServer(server, self._split_rows, follows=True)
 
-    def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> SplitRows:
-        bounds = Bounds.model_validate_json(split.bounds)
-        return (ExactRows if bounds.exact else SplitRows)(self._server.only(storage), table, bounds.where, selection)
-
     def open_log(self, source_id: str) -> Log:
         from seaway.connectors.mysql.binlog.log import MySqlLog
 
-        return MySqlLog(self._server, source_id, self._start, self._options.server_id)
+        return MySqlLog(self._server, self._start, self._options.server_id)
 
     def _start(self, connection: Connection) -> str:
         if self._options.startup_mode == "specific":
@@ -157,7 +151,7 @@ class MySqlCdcSource(TableReader):
         with self._server.borrow() as connection:
             takeover.check_not_behind(connection, self._server.user)
             cuts.visible_position(connection)
-            with queries.reading(connection, table):
+            with queries.blaming(connection, table):
                 for start in range(0, len(keys), _KEYS_PER_QUERY):
                     wanted = " OR ".join(_has_key(table, key) for key in keys[start : start + _KEYS_PER_QUERY])
                     for batch in batches_of(connection, table, Selection(names), [wanted]):

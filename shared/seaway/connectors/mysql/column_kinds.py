@@ -6,6 +6,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+from seaway.connectors.mysql.collations import modern_name
 from seaway.model.datatypes import MAX_DECIMAL_DIGITS, Kind
 from seaway.model.tables import Column
 
@@ -107,7 +108,7 @@ def make_column(
         length=numbers[0] if base in ("char", "varchar", "binary", "varbinary") else 0,
         default=None if default is None else json.dumps(default),
         comment=comment,
-        collation="" if collation == "binary" else re.sub("^utf8_", "utf8mb3_", collation),
+        collation="" if collation == "binary" else modern_name(collation),
         labels=labels,
         details=as_details(
             default=_spelt_one_way(default_expression),

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
 from seaway.connectors.mysql import catalog, cells, sequences, sql
-from seaway.connectors.mysql.column_kinds import BINARIES, INTEGERS, TEXTS, base_type, sizes, text_form
+from seaway.connectors.mysql.collations import charset_of
+from seaway.connectors.mysql.column_kinds import BINARIES, DIALECT, INTEGERS, TEXTS, base_type, sizes, text_form
 from seaway.connectors.mysql.reading import from_clause
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.protocols import Selection
@@ -58,7 +59,7 @@ class MySqlSide:
 
     def order(self, column: Column) -> str:
         is_plain = self.family(column) in (Family.INTEGER, Family.BYTES)
-        return "" if is_plain else f"{catalog.DIALECT} {column.collation}"
+        return "" if is_plain else f"{DIALECT} {column.collation}"
 
     def size_bytes(self) -> int:
         with self._connection() as connection:
@@ -135,7 +136,7 @@ class MySqlSide:
 
     def _size(self, connection: Connection) -> tuple[int, int]:
         """Bytes and rows. Just after a load, the server's count of rows is fresher than that of bytes."""
-        where = f"table_schema = {sql.literal(self.table.database)} AND table_name = {sql.literal(self.table.name)}"
+        where = sql.about(self.table.database, self.table.name)
         size, rows = connection.row(
             f"""{"" if connection.is_mariadb else "SET information_schema_stats_expiry = 0;"}
             SELECT MAX(data_length), MAX(table_rows) FROM information_schema.tables WHERE {where}"""
@@ -151,7 +152,7 @@ class MySqlSide:
         if not could_be(self.family(column), text) or (is_number and text == "NaN"):
             return None
         if column.collation and not text.isascii():  # Otherwise a character that the column lacks is an error.
-            return f"CONVERT({sql.literal(text)} USING {column.collation.partition('_')[0]}) COLLATE {column.collation}"
+            return f"CONVERT({sql.literal(text)} USING {charset_of(column.collation)}) COLLATE {column.collation}"
         return cells.comparable(column, text)
 
 

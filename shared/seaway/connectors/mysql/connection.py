@@ -98,6 +98,8 @@ class Connection:
         self.version = tuple(map(int, numbers[:3]))
         is_renamed = not self.is_mariadb and self.version >= (8, 2)
         self.log_status = "SHOW BINARY LOG STATUS" if is_renamed else "SHOW MASTER STATUS"
+        replicas = "ALL SLAVES" if self.is_mariadb else "REPLICA" if self.version >= (8, 0, 22) else "SLAVE"
+        self.replica_status = f"SHOW {replicas} STATUS"
         self.run(
             f"""SET {_SETTINGS}, sql_mode = '{SQL_MODES[role]}',
                 {_MARIADB_SETTINGS if self.is_mariadb else _MYSQL_SETTINGS};

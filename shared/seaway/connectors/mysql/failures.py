@@ -20,7 +20,6 @@ _VALUE_CODES = {1264, 1265, 1292, 1299, 1300, 1366, 1367, 1406, 1416, 1441, 1526
 _VALUE_CODES |= {3037, 3140, 3141, 3144, 3157, 3548, 3616, 3617, 3643, 3751, 3752, 3854, 3903, 3988}
 _MARIADB_CHECK = 4025  # MySQL has this number for something else.
 _COLUMN = re.compile(r"[Cc]olumn (?:`.*`\.`(.*)`|'(.*?)')(?: at row \d+| cannot be null|$)")
-_ROW = re.compile(r" at row (\d+)$")
 
 
 class Rejected(TableFault):
@@ -29,7 +28,6 @@ class Rejected(TableFault):
     code = 0
     detail = ""
     column = ""  # If the server has named it.
-    row = 0  # In the statement, from 1, if the server has named it.
 
 
 class RejectedValue(Rejected, BadValue):
@@ -87,9 +85,9 @@ def statement_failure(code: int, detail: str, role: str, table: str | None = Non
         kind = ConstraintViolation
     elif role == "target" and code in _VALUE_CODES:
         kind = RejectedValue
-    named, row = _COLUMN.search(whole), _ROW.search(whole)
+    named = _COLUMN.search(whole)
     column = named[1] or named[2] if named else ""
     where = f"{table}.{column}" if column else table
     fault = kind(f"{where}: the {role} says: {detail}.", "Correct that, then run `seaway resync` on the job.")
-    fault.code, fault.detail, fault.column, fault.row = code, detail, column, int(row[1]) if row else 0
+    fault.code, fault.detail, fault.column = code, detail, column
     return fault

@@ -31,7 +31,7 @@ _LIMIT = re.compile(r"(?i)\blimit\s+\d+(\s*(,|offset)\s*\d+)?$")
 
 
 @contextlib.contextmanager
-def reading(connection: Connection, table: TableSchema) -> Iterator[None]:
+def blaming(connection: Connection, table: TableSchema) -> Iterator[None]:
     """Inside, an error concerns this table, and one that comes of DDL says so."""
     try:
         with connection.blaming(table.full_name):
@@ -59,8 +59,7 @@ def view_named(connection: Connection, path: str, home: str) -> TableSchema | No
     """Without its columns."""
     database, name = path.split(".", 1) if "." in path else (home, path)
     found = name and connection.rows(
-        f"""SELECT 1 FROM information_schema.tables
-        WHERE table_schema = {sql.literal(database)} AND table_name = {sql.literal(name)} AND table_type = 'VIEW'"""
+        f"SELECT 1 FROM information_schema.tables WHERE {sql.about(database, name)} AND table_type = 'VIEW'"
     )
     return TableSchema(id=table_id(database, name), database=database, name=name, columns=()) if found else None
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 from pymysql.constants import COMMAND
 
-from seaway.changes.arrays import take, text_between
+from seaway.changes.arrays import Indices
 from seaway.connectors.mysql.connection import Connection
+from seaway.values.columns import Bytes, slices
 
 BLOCK_BYTES = 2 << 20
 _READ_BYTES = 1 << 16
@@ -21,9 +21,6 @@ _NULL, _END, _ERROR = 0xFB, 0xFE, 0xFF
 _PADDING = 16
 # Selected as each row's first cell, so that all rows can be found at once. No UTF-8 text holds these bytes.
 _MARK = b"\xfa\xf7\xf9"
-
-Bytes = npt.NDArray[np.uint8]
-Places = npt.NDArray[np.int64]
 
 
 def result_blocks(connection: Connection, cells: Sequence[str], rest: str) -> Iterator[list[Any]]:
@@ -96,7 +93,7 @@ class _Wire:
         return len(arrived)
 
 
-def _rows_in(data: Bytes) -> tuple[Places, int]:
+def _rows_in(data: Bytes) -> tuple[Indices, int]:
     """Where the block's whole, ordinary rows start, and where they end."""
     size = len(data) - _PADDING
     marks = np.flatnonzero(data[_HEADER + 1 : size] == _MARK[0])
@@ -114,9 +111,8 @@ def _rows_in(data: Bytes) -> tuple[Places, int]:
     return marks[:whole], int(ends[whole - 1]) if whole else 0
 
 
-def _columns(data: Bytes, rows: Places, count: int) -> list[Any]:
+def _columns(data: Bytes, rows: Indices, count: int) -> list[Any]:
     at, columns = rows + 1 + len(_MARK), []
-    edges, values = np.empty(2 * len(rows), np.int32), np.arange(0, 2 * len(rows), 2)
     for _ in range(count):
         first = data[at]
         starts, lengths, valid = at + 1, first.astype(np.int64), None
@@ -128,12 +124,11 @@ def _columns(data: Bytes, rows: Places, count: int) -> list[Any]:
                 lengths[long] = _numbers(data, starts[long], min(width, 4))
                 starts[long] += width
         at = starts + lengths
-        edges[0::2], edges[1::2] = starts, at
-        columns.append(take(text_between(data.data, edges), values, valid).view(pa.binary()))
+        columns.append(slices(data, starts, at, valid).view(pa.binary()))
     return columns
 
 
-def _numbers(data: Bytes, places: Places, width: int) -> Places:
+def _numbers(data: Bytes, places: Indices, width: int) -> Indices:
     found = data[places].astype(np.int64)
     for byte in range(1, width):
         found |= data[places + byte].astype(np.int64) << 8 * byte

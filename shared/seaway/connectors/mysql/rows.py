@@ -27,7 +27,7 @@ class SplitRows:
         self._server, self._table, self._where, self._selection = server, table, where, selection
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        with self._server.borrow() as connection, queries.reading(connection, self._table):
+        with self._server.borrow() as connection, queries.blaming(connection, self._table):
             self._begin(connection)
             check_unchanged(connection, self._table)
             yield from batches_of(connection, self._table, self._selection, [self._where])

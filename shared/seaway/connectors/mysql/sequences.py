@@ -69,8 +69,7 @@ def advance_free(connection: Connection, database: str, wanted: Counter) -> str 
 def _auto_increment(connection: Connection, table: TableSchema) -> int:
     fresh = "" if connection.is_mariadb else "SET information_schema_stats_expiry = 0;"
     found = connection.value(
-        f"""{fresh} SELECT auto_increment FROM information_schema.tables
-        WHERE table_schema = {sql.literal(table.database)} AND table_name = {sql.literal(table.name)}"""
+        f"{fresh} SELECT auto_increment FROM information_schema.tables WHERE {sql.about(table.database, table.name)}"
     )
     return int(found or 1)
 

@@ -25,6 +25,7 @@ from seaway.urls import MYSQL_SCHEMES, Address, addresses, parse_url, scheme_of
 if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
 
+DRIVER_TUNING = ("driver", "dialect", "compatible_mode", "connection_check_timeout_sec", "jars")
 _ANSWER_TIMEOUT_S = 10
 
 

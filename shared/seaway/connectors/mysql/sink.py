@@ -6,10 +6,10 @@ import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql.catalog import server_mark
 from seaway.connectors.mysql.column_kinds import DIALECT
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.mysql.sink_options import MySqlSinkOptions
+from seaway.connectors.mysql.status import server_mark
 from seaway.connectors.mysql.table_kinds import table_id
 from seaway.connectors.mysql.writing import admission, dead_letters, naming, tenancy
 from seaway.connectors.mysql.writing.alter import Alterer

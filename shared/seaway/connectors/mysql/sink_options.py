@@ -1,7 +1,7 @@
 """The options of the `Jdbc` sink, for MySQL and MariaDB."""
 
 from seaway.connectors.jdbc.common_options import SINK_TUNING
-from seaway.connectors.mysql.server import ServerOptions
+from seaway.connectors.mysql.server import DRIVER_TUNING, ServerOptions
 from seaway.connectors.relational.options import TableSinkOptions
 from seaway.jobs.options import named
 
@@ -11,7 +11,4 @@ class MySqlSinkOptions(TableSinkOptions, ServerOptions):
         "table", default="", description="`table` or `database.table`, with placeholders. Unset: as on the source."
     )
 
-    ignored = (
-        *("driver", "dialect", "compatible_mode", "connection_check_timeout_sec", "jars"),
-        *(*SINK_TUNING, "catalog.factory"),
-    )
+    ignored = (*DRIVER_TUNING, *SINK_TUNING, "catalog.factory")

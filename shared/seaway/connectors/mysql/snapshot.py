@@ -40,7 +40,7 @@ class MySqlSnapshot:
     def splits(self, table: TableSchema, whole: bool) -> list[Split]:
         if whole or not self.has_stable_splits(table):
             return [splits.whole_split(table, exact=self._follows)]
-        with self._server.borrow() as connection, queries.reading(connection, table):
+        with self._server.borrow() as connection, queries.blaming(connection, table):
             return splits.key_ranges(connection, table, self._split_rows)
 
     def close(self) -> None:
@@ -49,10 +49,21 @@ class MySqlSnapshot:
 
 def check_unchanged(connection: Connection, table: TableSchema) -> None:
     if query := reading_of(table).query:
-        with queries.reading(connection, table):
+        with queries.blaming(connection, table):
             now = queries.result_columns(connection, query)
         how = None if queries.shape(now) == table.version else "its columns changed"
     else:
-        how = catalog.difference(table, next(iter(catalog.describe(connection, [table])), None))
+        how = _how_changed(table, next(iter(catalog.describe(connection, [table])), None))
     if how:
         raise schema_changed(table, how)
+
+
+def _how_changed(before: TableSchema, now: TableSchema | None) -> str | None:
+    """Why rows can no longer be read as `before` says, if so."""
+    if now is None:
+        return "it was dropped"
+    if now.version == before.version:
+        return None
+    old, new = ({(c.name, c.native_type, c.collation, c.nullable) for c in t.columns} for t in (before, now))
+    changed = sorted({column[0] for column in old ^ new})
+    return f"its columns changed ({', '.join(changed)})" if changed else "its key or the order of its columns changed"

@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql import catalog, choosing, queries, source_checks, sql
+from seaway.connectors.mysql import catalog, choosing, queries, source_checks, sql, status
 from seaway.connectors.mysql.reading import Reading, from_clause, reading_of
 from seaway.connectors.mysql.rows import ExactRows, SplitRows
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.mysql.snapshot import MySqlSnapshot
 from seaway.connectors.mysql.source_options import MySqlSourceOptions, TableEntry
 from seaway.connectors.mysql.splits import Bounds
+from seaway.connectors.mysql.table_kinds import table_id
 from seaway.connectors.protocols import Selection
 from seaway.errors import BadInput
 from seaway.jobs.patterns import TableIndex, select_tables
@@ -60,15 +61,16 @@ class TableReader:
             for table in (table for table in tables if table.reading):
                 with queries.trying(table.full_name):
                     connection.run(f"SELECT 1 {from_clause(table)} LIMIT 0")
-            mark = catalog.server_mark(connection)
-        return {f"{mark}/{catalog.table_id(table.database, table.name)}" for table in tables}
+            mark = status.server_mark(connection)
+        return {f"{mark}/{table_id(table.database, table.name)}" for table in tables}
 
     def snapshot(self) -> MySqlSnapshot:
         return MySqlSnapshot(self._server, self._split_rows, self._follows)
 
     def read_split(self, table: TableSchema, split: Split, token: str, storage: str, selection: Selection) -> SplitRows:
+        """`storage` names the server that the copy began on, if it must stay there."""
         bounds = Bounds.model_validate_json(split.bounds)
-        return (ExactRows if bounds.exact else SplitRows)(self._server, table, bounds.where, selection)
+        return (ExactRows if bounds.exact else SplitRows)(self._server.only(storage), table, bounds.where, selection)
 
     def side(self, table: TableSchema) -> Side:
         from seaway.connectors.mysql.comparing import MySqlSide

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from seaway.connectors.mysql import sql
+from seaway.connectors.mysql import sql, status
 from seaway.connectors.mysql.column_kinds import details_of
 from seaway.connectors.mysql.failures import ACCESS_DENIED, AFTER_DDL, Refused
 from seaway.errors import BadInput
@@ -15,7 +15,7 @@ from seaway.model.tables import TableSchema
 if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
 
-_OLDEST_VERSIONS = {"mysql": ("MySQL", (8, 0, 17)), "mariadb": ("MariaDB", (10, 5, 10))}
+_OLDEST = {"mysql": (8, 0, 17), "mariadb": (10, 5, 10)}
 _LISTED_AT_MOST = 10
 _SHORTEST_EXPIRY_S = 3600
 _ADVISED_EXPIRY_S = 7 * 86400
@@ -27,10 +27,7 @@ _MAY_READ_LOG = re.compile(r"GRANT (.*, )?(ALL PRIVILEGES|REPLICATION (SLAVE|REP
 
 
 def check_version(connection: Connection) -> None:
-    product, oldest = _OLDEST_VERSIONS[connection.flavour]
-    if connection.version < oldest:
-        found, wanted = (".".join(map(str, version)) for version in (connection.version, oldest))
-        raise BadInput(f"The source runs {product} {found}.", f"Upgrade it to {wanted} or later.")
+    status.check_version(connection, "source", _OLDEST)
 
 
 def check_readable(connection: Connection, tables: Sequence[TableSchema]) -> None:
@@ -46,18 +43,18 @@ def check_readable(connection: Connection, tables: Sequence[TableSchema]) -> Non
             f"A label of {table.full_name}.{column.name} shows a `?`, which may stand for another character. "
             "Only a temporary table can tell.",
             f"Run on the source: GRANT CREATE TEMPORARY TABLES ON {sql.name(table.database)}.* "
-            f"TO {_account(connection)};",
+            f"TO {status.account(connection)};",
         )
 
 
 def check_followable(connection: Connection, tables: Sequence[TableSchema], accepts_cascades: bool) -> None:
-    settings = dict(connection.rows(f"SHOW GLOBAL VARIABLES WHERE variable_name IN ({sql.literals(_VARIABLES)})"))
+    settings = status.variables(connection, _VARIABLES)
     _check_settings(connection, settings)
-    status = _attempt(connection, connection.log_status)
-    if missing := ["REPLICATION CLIENT"] * (status is None) + ["REPLICATION SLAVE"] * (not _may_read_log(connection)):
+    logs = _attempt(connection, connection.log_status)
+    if missing := ["REPLICATION CLIENT"] * (logs is None) + ["REPLICATION SLAVE"] * (not _may_read_log(connection)):
         raise _lacking(connection, ", ".join(missing))
-    assert status
-    _check_filters(tables, *status[0][2:4])
+    assert logs
+    _check_filters(tables, *logs[0][2:4])
     if "OFF" in (settings.get("log_slave_updates"), settings.get("log_replica_updates")) and (
         settings.get("wsrep_on") == "ON" or _is_replica(connection)
     ):
@@ -149,16 +146,14 @@ def _check_cascades(tables: Sequence[TableSchema]) -> None:
 
 
 def _may_read_log(connection: Connection) -> bool:
-    if connection.is_mariadb:  # No statement needs this right. The list includes that of the active role.
-        return any(_MAY_READ_LOG.match(grant) for (grant,) in connection.rows("SHOW GRANTS"))
+    if connection.is_mariadb:  # No statement needs this right.
+        return any(map(_MAY_READ_LOG.match, status.grants(connection)))
     return _attempt(connection, "SHOW REPLICAS" if connection.version >= (8, 0, 22) else "SHOW SLAVE HOSTS") is not None
 
 
 def _is_replica(connection: Connection) -> bool:
-    if connection.is_mariadb:
-        running = connection.row("SHOW GLOBAL STATUS LIKE 'Slaves_running'")[1] != "0"
-        return running or bool(_attempt(connection, "SHOW ALL SLAVES STATUS"))
-    return bool(_attempt(connection, f"SHOW {'REPLICA' if connection.version >= (8, 0, 22) else 'SLAVE'} STATUS"))
+    is_running = connection.is_mariadb and status.is_mariadb_replicating(connection)
+    return is_running or bool(_attempt(connection, connection.replica_status))
 
 
 def _attempt(connection: Connection, statements: str, harmless: Sequence[int] = AFTER_DDL) -> list[Any] | None:
@@ -172,7 +167,7 @@ def _attempt(connection: Connection, statements: str, harmless: Sequence[int] = 
 
 
 def _lacking(connection: Connection, rights: str, tables: Sequence[TableSchema] = ()) -> BadInput:
-    account = _account(connection)
+    account = status.account(connection)
     grants = _statements(tables, f"GRANT {rights} ON {{}} TO {account}")
     fix = grants if tables else f"Run on the source: GRANT {rights} ON *.* TO {account};"
     idle = connection.rows(
@@ -182,11 +177,6 @@ def _lacking(connection: Connection, rights: str, tables: Sequence[TableSchema] 
         roles = f"{sql.name(idle[0][0])} FOR" if connection.is_mariadb else "ALL TO"
         fix += f" Or, if one of its roles has that right: SET DEFAULT ROLE {roles} {account};"
     return BadInput(f"{account} lacks the privilege {rights}{f' on {_listed(tables)}' if tables else ''}.", fix)
-
-
-def _account(connection: Connection) -> str:
-    user, _, host = connection.value("SELECT CURRENT_USER()").rpartition("@")
-    return f"{sql.literal(user)}@{sql.literal(host)}"
 
 
 def _some(names: Sequence[str]) -> str:

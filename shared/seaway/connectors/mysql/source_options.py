@@ -6,10 +6,9 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import field_validator, model_validator
 
 from seaway.connectors.cdc_options import CDC_TUNING, LogSourceOptions
-from seaway.connectors.mysql.server import ServerOptions
+from seaway.connectors.mysql.server import DRIVER_TUNING, ServerOptions
 from seaway.jobs.options import LowerCase, Options, TextList, named
 
-_DRIVER_TUNING = ("driver", "dialect", "compatible_mode", "connection_check_timeout_sec", "jars")
 _NARROWING = ("decimal_type_narrowing", "int_type_narrowing")
 _HIGHEST_SERVER_ID = 2**32 - 1
 
@@ -37,7 +36,7 @@ class MySqlSourceOptions(ServerOptions, TableEntry):
     split_rows: int | None = named("split.size", default=None, ge=1, description="Rows per split. Unset: about 48 MB.")
 
     ignored = (
-        *(*_DRIVER_TUNING, *_NARROWING, *TableEntry.ignored, "fetch_size"),
+        *(*DRIVER_TUNING, *_NARROWING, *TableEntry.ignored, "fetch_size"),
         *(f"split.even-distribution.factor.{side}-bound" for side in ("lower", "upper")),
         *("split.sample-sharding.threshold", "split.inverse-sampling.rate"),
     )
@@ -63,7 +62,7 @@ class MySqlCdcOptions(LogSourceOptions, ServerOptions):
         default=None,
         ge=1,
         le=_HIGHEST_SERVER_ID,
-        description="The number under which the log is read; of a range, the first. Unset: one is derived.",
+        description="The number under which the log is read; of a range, the first. Unset: a random one.",
     )
     startup_mode: Annotated[Literal["initial", "earliest", "latest", "specific"], LowerCase] = named(
         "startup.mode", default="initial", description="`initial` copies first. The others say where the log is begun."
@@ -85,7 +84,7 @@ class MySqlCdcOptions(LogSourceOptions, ServerOptions):
         description="`accept` follows tables whose rows a foreign key changes, which the log does not show.",
     )
 
-    ignored = (*_DRIVER_TUNING, *_NARROWING, *CDC_TUNING)
+    ignored = (*DRIVER_TUNING, *_NARROWING, *CDC_TUNING)
 
     @field_validator("server_id", mode="before")
     @classmethod

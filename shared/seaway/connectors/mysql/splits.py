@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from seaway.connectors.mysql import cells, sql
+from seaway.connectors.mysql.collations import charset_of
 from seaway.connectors.mysql.column_kinds import INTEGERS, TEXTS, base_type, text_form
 from seaway.connectors.mysql.table_kinds import key_index, parts_of
 from seaway.model.base import Record
@@ -105,7 +106,7 @@ def _bound(column: Column, value: str | bytes | int) -> str:
     if isinstance(value, int):
         return str(value)
     if base_type(column.native_type) in TEXTS and column.collation:  # Not every character survives UTF-8.
-        return f"_{column.collation.partition('_')[0]} X'{value!s}' COLLATE {column.collation}"
+        return f"_{charset_of(column.collation)} X'{value!s}' COLLATE {column.collation}"
     return cells.comparable(column, text_form(column.native_type, value))
 
 

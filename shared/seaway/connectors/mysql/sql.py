@@ -13,8 +13,8 @@ def name(*parts: str) -> str:
     return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
 
-def names(columns: Iterable[str], prefix: str = "") -> str:
-    return ", ".join(prefix + name(column) for column in columns)
+def names(columns: Iterable[str]) -> str:
+    return ", ".join(map(name, columns))
 
 
 def table_name(table: TableSchema) -> str:
@@ -32,6 +32,11 @@ def literal(value: Value) -> str:
 
 def literals(values: Iterable[Value]) -> str:
     return ", ".join(map(literal, values))
+
+
+def about(database: str, table: str) -> str:
+    """A condition for information_schema."""
+    return f"table_schema = {literal(database)} AND table_name = {literal(table)}"
 
 
 def where(conditions: Iterable[str]) -> str:

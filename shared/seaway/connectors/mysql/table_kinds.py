@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from seaway.connectors.mysql.collations import modern_name
 from seaway.connectors.mysql.column_kinds import as_details, details_of
 from seaway.model.base import digest
 from seaway.model.tables import Column, Constraint, TableSchema
@@ -107,7 +108,7 @@ def make_table(
         comment=comment,
         details=as_details(
             flavour=flavour,
-            collation=collation.replace("utf8_", "utf8mb3_"),
+            collation=modern_name(collation),
             engine=engine,
             system_versioned=system_versioned,
             primary=primary.model_dump(exclude_defaults=True) if primary else None,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql import sql
+from seaway.connectors.mysql import sql, status
 from seaway.connectors.mysql.binlog import positions
 from seaway.connectors.mysql.binlog.positions import Position
 from seaway.connectors.mysql.failures import ACCESS_DENIED, Refused
@@ -29,9 +29,9 @@ def is_unpromoted(connection: Connection) -> bool:
     if connection.is_read_only():
         return True
     if connection.is_mariadb:
-        return bool(connection.row("SHOW GLOBAL STATUS LIKE 'Slaves_running'")[1] != "0")
+        return status.is_mariadb_replicating(connection)
     try:
-        channels = connection.rows(f"SHOW {'REPLICA' if connection.version >= (8, 0, 22) else 'SLAVE'} STATUS")
+        channels = connection.rows(connection.replica_status)
     except Refused as error:
         if error.code not in ACCESS_DENIED:
             raise
@@ -52,7 +52,7 @@ def holds(connection: Connection, position: Position) -> bool:
 
 def check_successor(connection: Connection, read: Position, where: str) -> None:
     """Raises unless another server's log can continue what has been read."""
-    settings = dict(connection.rows(f"SHOW GLOBAL VARIABLES WHERE variable_name IN ({sql.literals(_SETTINGS)})"))
+    settings = status.variables(connection, _SETTINGS)
     if wrong := next((name for name in sorted(settings) if settings[name] != _SETTINGS[name]), None):
         raise LogLost(
             f"Another server now answers at {where}. Its {wrong} is {settings[wrong]}, so its log may lack rows.",

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Indices, Mask, Text, text_between
 from seaway.connectors.mysql.binlog.log_bytes import Unreadable
+from seaway.connectors.mysql.collations import character_bytes
 from seaway.values.columns import Bytes, contents, offsets_of
 
 SINGLE_BYTE = {
@@ -43,18 +44,8 @@ MULTI_BYTE = {
     "ujis": "euc_jp",
 }
 _UNITS = {"ucs2": ">u2", "utf16": ">u2", "utf16le": "<u2", "utf32": ">u4"}
-_UTF8 = {"utf8": 3, "utf8mb3": 3, "utf8mb4": 4}
-MOST_BYTES = {  # Of one character.
-    **dict.fromkeys([*SINGLE_BYTE, "binary"], 1),
-    **dict.fromkeys([*MULTI_BYTE, "ucs2"], 2),
-    "eucjpms": 3,
-    "ujis": 3,
-    "gb18030": 4,
-    "utf16": 4,
-    "utf16le": 4,
-    "utf32": 4,
-    **_UTF8,
-}
+_UTF8 = ("utf8", "utf8mb3", "utf8mb4")
+MOST_BYTES = {name: character_bytes(name) for name in (*SINGLE_BYTE, *MULTI_BYTE, *_UNITS, *_UTF8, "binary")}
 # A table holds characters of one or two bytes at their value, and longer ones from here on.
 _LONG = 0x10000
 _EUC_SHIFT = 0x8F

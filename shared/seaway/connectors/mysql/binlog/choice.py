@@ -6,9 +6,11 @@ from typing import Any
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.binlog import events, stream
 from seaway.connectors.mysql.binlog.queries import LoggedStatement, session_of
-from seaway.connectors.mysql.catalog import is_own, table_id
-from seaway.connectors.mysql.ddl.statements import Kind, Session, classify
+from seaway.connectors.mysql.catalog import is_own
+from seaway.connectors.mysql.ddl.statements import Kind, classify
+from seaway.connectors.mysql.ddl.tokens import Session
 from seaway.connectors.mysql.server import Server
+from seaway.connectors.mysql.table_kinds import table_id
 from seaway.connectors.protocols import LogSource
 from seaway.model.tables import TableSchema
 

@@ -14,9 +14,9 @@ from seaway.connectors.mysql.binlog.positions import Cut, Position
 from seaway.connectors.mysql.binlog.queries import LoggedStatement
 from seaway.connectors.mysql.binlog.row_images import decode_rows
 from seaway.connectors.mysql.binlog.table_map import Mismatch
-from seaway.connectors.mysql.catalog import table_id
 from seaway.connectors.mysql.ddl.effects import effect
 from seaway.connectors.mysql.ddl.statements import Kind
+from seaway.connectors.mysql.table_kinds import table_id
 from seaway.errors import NeedsOperator, TableFault
 from seaway.model.evolution import SchemaChange
 from seaway.model.frames import Frame

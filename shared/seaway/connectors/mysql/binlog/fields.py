@@ -18,6 +18,7 @@ from seaway.connectors.mysql.binlog.table_map import (
     mismatch,
     read_table_map,
 )
+from seaway.connectors.mysql.collations import charset_of
 from seaway.connectors.mysql.column_kinds import GEOMETRIES, INTEGERS, base_type, details_of, sizes
 from seaway.errors import TableFault
 from seaway.model.tables import Column, TableSchema
@@ -118,7 +119,7 @@ def _field(column: Column, mapped: Mapped, table: TableSchema) -> Field | None:
 def _conversion(
     name: str, length: int, column: Column, mapped: Mapped, table: TableSchema
 ) -> Callable[[Text], Text] | None:
-    charset = column.collation.partition("_")[0] or "binary"
+    charset = charset_of(column.collation)
     if charset not in MOST_BYTES:
         raise TableFault(
             f"{table.full_name}.{column.name} has the character set {charset}, which Seaway cannot read from the log.",

@@ -8,8 +8,8 @@ import numpy as np
 from seaway.cache.frames import raw_payload
 from seaway.changes.arrays import Indices, Mask
 from seaway.connectors.mysql.binlog import packer
+from seaway.connectors.mysql.binlog.log_bytes import PADDING
 from seaway.connectors.mysql.binlog.positions import Cut, Position
-from seaway.connectors.mysql.binlog.row_images import PADDING
 from seaway.errors import NeedsOperator
 from seaway.model.frames import Frame
 

@@ -14,7 +14,7 @@ from seaway.connectors.mysql.binlog.prepared import Prepared
 from seaway.connectors.mysql.binlog.progress import Progress, memo, time_of_file
 from seaway.connectors.mysql.binlog.reader import Reader
 from seaway.connectors.mysql.binlog.transaction import Passage
-from seaway.connectors.mysql.ddl.statements import Session
+from seaway.connectors.mysql.ddl.tokens import Session
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.primaries import Lookout
 from seaway.connectors.protocols import LogLost, LogSource, Packet
@@ -36,11 +36,7 @@ _GATHER_S = 0.004
 
 class MySqlLog:
     def __init__(
-        self,
-        server: Server,
-        source_id: str,
-        start: Callable[[Connection], str] | None = None,
-        server_id: int | None = None,
+        self, server: Server, start: Callable[[Connection], str] | None = None, server_id: int | None = None
     ) -> None:
         """`start` gives the position of a new log, by default the present. `server_id` is ours as a replica."""
         self._server, self._start = server, start or positions.present

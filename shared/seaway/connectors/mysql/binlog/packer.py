@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from seaway.connectors.mysql.binlog import events
 from seaway.connectors.mysql.binlog.progress import Progress
 from seaway.connectors.mysql.binlog.transaction import Transaction
-from seaway.connectors.mysql.catalog import table_id
+from seaway.connectors.mysql.table_kinds import table_id
 from seaway.connectors.protocols import LogLost, Packet
 from seaway.model.frames import EVERY_TABLE, LogPosition
 

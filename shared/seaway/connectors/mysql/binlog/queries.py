@@ -4,7 +4,8 @@ import json
 from typing import NamedTuple
 
 from seaway.connectors.mysql.binlog import events
-from seaway.connectors.mysql.ddl.statements import Kind, Session
+from seaway.connectors.mysql.ddl.statements import Kind
+from seaway.connectors.mysql.ddl.tokens import Session
 
 _FLAGS, _SQL_MODE, _CHARSET, _EXPLICIT_TIMESTAMPS = 0, 1, 4, 16
 _TIME_ZONE, _CATALOG, _INVOKER, _DATABASES = 5, 6, 11, 12

@@ -13,16 +13,14 @@ from seaway.changes.arrays import Indices, Mask, Text, take
 from seaway.changes.batch import Op
 from seaway.connectors.mysql.binlog.fields import Field, fields_of
 from seaway.connectors.mysql.binlog.json_diffs import edited
-from seaway.connectors.mysql.binlog.log_bytes import PADDING, LogBytes, Unreadable
+from seaway.connectors.mysql.binlog.log_bytes import LogBytes, Unreadable
 from seaway.connectors.mysql.binlog.number_values import UnknownLabel
-from seaway.connectors.mysql.binlog.row_events import LOG_WHOLE_ROWS, ROWS_EVENTS, Images, find_images
+from seaway.connectors.mysql.binlog.row_events import LOG_WHOLE_ROWS, Images, find_images
 from seaway.connectors.mysql.binlog.table_map import mismatch
 from seaway.connectors.mysql.column_kinds import base_type, details_of
 from seaway.errors import TableFault
 from seaway.model.tables import Column, TableSchema
 from seaway.values.columns import choose, patched, picked
-
-__all__ = ["PADDING", "ROWS_EVENTS", "Rows", "decode_rows"]
 
 _DAMAGE = (IndexError, ValueError, zlib.error)
 _COPY_AGAIN = "Copy the table again. If this comes back, upgrade Seaway."

@@ -1,4 +1,4 @@
-"""Reads the clauses of ALTER TABLE into a draft. Any that it does not know is Unreadable."""
+"""Reads the clauses of ALTER TABLE into a draft. Any that it does not know leaves it in doubt."""
 
 import re
 
@@ -6,7 +6,7 @@ from seaway.connectors.mysql.ddl import indexes
 from seaway.connectors.mysql.ddl.definitions import read_default, read_definition, with_default, with_details
 from seaway.connectors.mysql.ddl.draft import Draft, Edit
 from seaway.connectors.mysql.ddl.native_types import NativeType
-from seaway.connectors.mysql.ddl.tokens import Sort, Tokens, Unreadable
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Sort, Tokens
 from seaway.connectors.mysql.table_kinds import PRIMARY, constraints_of
 from seaway.model.tables import Column
 
@@ -38,10 +38,10 @@ def read_clauses(tokens: Tokens, draft: Draft) -> None:
 
 def _partitioning(tokens: Tokens, draft: Draft) -> bool:
     if operation := tokens.take(*_MOVING_ROWS):
-        raise Unreadable(f"{operation} changed rows without logging them")
+        raise InDoubt(f"{operation} changed rows without logging them")
     operation = tokens.take(*_KEEPING_ROWS, "REORGANIZE PARTITION", "PARTITION BY", "REMOVE PARTITIONING")
     if operation == "REORGANIZE PARTITION" and not re.search(r"(?i)\bLESS\s+THAN\b", tokens.text):
-        raise Unreadable("REORGANIZE PARTITION may have removed rows")  # Those that no new list has.
+        raise InDoubt("REORGANIZE PARTITION may have removed rows")  # Those that no new list has.
     if operation:
         draft.partitioned = operation != "REMOVE PARTITIONING"
         while not tokens.at_end:
@@ -58,7 +58,7 @@ def _option(tokens: Tokens, draft: Draft) -> bool:
         draft.comment = tokens.of_sort(Sort.STRING)
     elif tokens.take("ENGINE"):
         if (engine := tokens.setting()) != draft.engine.lower():
-            raise Unreadable(f"its engine became {engine}")
+            raise InDoubt(f"its engine became {engine}")
     elif tokens.take("CONVERT TO"):
         draft.converts = True
     else:
@@ -71,7 +71,7 @@ def _add(tokens: Tokens, draft: Draft) -> None:
         _add_constraint(tokens, draft)
         return
     if tokens.sees("SYSTEM VERSIONING", "PERIOD FOR", "PERIOD IF"):
-        raise Unreadable
+        raise InDoubt
     tokens.take("COLUMN")
     is_optional = tokens.take("IF NOT EXISTS")
 
@@ -79,7 +79,7 @@ def _add(tokens: Tokens, draft: Draft) -> None:
         name = tokens.name()
         edit = Edit(None, definition := read_definition(tokens, name), _place(tokens))
         if is_optional and (draft.touches(name) or definition.index):
-            raise Unreadable
+            raise InDoubt
         if not (is_optional and draft.old_column(name)):
             draft.edit(edit)
 
@@ -118,7 +118,7 @@ def _add_constraint(tokens: Tokens, draft: Draft) -> None:
 
 def _drop(tokens: Tokens, draft: Draft) -> None:
     if tokens.sees("SYSTEM VERSIONING", "PERIOD FOR", "PERIOD IF"):
-        raise Unreadable
+        raise InDoubt
     what = tokens.take("PRIMARY KEY", "FOREIGN KEY", "INDEX", "KEY", "CONSTRAINT", "CHECK", "COLUMN")
     is_optional = bool(tokens.take("IF EXISTS"))
     name = PRIMARY if what == "PRIMARY KEY" else tokens.name()
@@ -183,7 +183,7 @@ def _adjust(tokens: Tokens, draft: Draft) -> None:
 def _existing(draft: Draft, name: str, is_optional: bool) -> Column | None:
     column = draft.old_column(name)
     if column is None and (draft.touches(name) or not is_optional):
-        raise Unreadable(f"a statement changed the column {name}, which it was not known to have")
+        raise InDoubt(f"a statement changed the column {name}, which it was not known to have")
     return column
 
 

@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
+from seaway.connectors.mysql.collations import charset_of
 from seaway.connectors.mysql.column_kinds import BINARIES, LABELLED, TEXTS, text_form
-from seaway.connectors.mysql.ddl.collations import charset_of
 from seaway.connectors.mysql.ddl.native_types import INTEGER_BITS, NativeType
 from seaway.connectors.mysql.ddl.retyping import has_distinct_labels
 from seaway.connectors.mysql.ddl.tokens import Sort, Token

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.column_kinds import GEOMETRIES, LABELLED, TEXTS, as_details, details_of, make_column
-from seaway.connectors.mysql.ddl.collations import Collating
+from seaway.connectors.mysql.ddl.collating import Collating
 from seaway.connectors.mysql.ddl.defaults import can_hold, implicit_text, literal_text
 from seaway.connectors.mysql.ddl.native_types import BLOB_BYTES, TEXT_BYTES, NativeType, read_type
-from seaway.connectors.mysql.ddl.tokens import Sort, Token, Tokens, Unreadable
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Sort, Token, Tokens
 from seaway.model.tables import Column
 
 _NOW = ("CURRENT_TIMESTAMP", "NOW", "LOCALTIMESTAMP", "LOCALTIME")
@@ -39,7 +39,7 @@ class Definition:
         collation = self.collating.resolve(table_collation, is_mariadb) if is_text else ""
         kind = self.kind.under(collation)
         if not all(can_hold(collation, label) for label in kind.labels):
-            raise Unreadable(f"the column {self.name} got labels that {collation} may not hold")
+            raise InDoubt(f"the column {self.name} got labels that {collation} may not hold")
         column = make_column(
             self.name,
             kind.spelled(is_mariadb),
@@ -91,7 +91,7 @@ def fill_of(column: Column) -> str | None:
             return None
         if (text := implicit_text(NativeType.of(column))) is not None:
             return text
-    raise Unreadable(f"the column {column.name} was added, with values that the log does not show")
+    raise InDoubt(f"the column {column.name} was added, with values that the log does not show")
 
 
 def read_definition(tokens: Tokens, name: str) -> Definition:
@@ -107,7 +107,7 @@ def read_definition(tokens: Tokens, name: str) -> Definition:
         if not found.collating.read(tokens):
             _read_attribute(tokens, found)
     if found.kind.base == "timestamp" and not (found.nullable or tokens.session.explicit_timestamps):
-        raise Unreadable(f"the column {name} may have been filled with the time")
+        raise InDoubt(f"the column {name} may have been filled with the time")
     return found
 
 
@@ -140,9 +140,9 @@ def _read_attribute(tokens: Tokens, found: Definition) -> None:
     elif tokens.take("COLUMN_FORMAT", "STORAGE"):
         tokens.next()
     elif tokens.sees("GENERATED", "AS"):
-        raise Unreadable(f"the column {found.name} is generated in a new way")
+        raise InDoubt(f"the column {found.name} is generated in a new way")
     else:
-        raise Unreadable(f"the column {found.name} has a definition that Seaway cannot follow")
+        raise InDoubt(f"the column {found.name} has a definition that Seaway cannot follow")
 
 
 def read_default(tokens: Tokens, kind: NativeType) -> Default:
@@ -153,7 +153,7 @@ def read_default(tokens: Tokens, kind: NativeType) -> Default:
     if tokens.sees("("):
         expression = tokens.group()
         if re.search(r'["\\#]|/\*|--|\|\|', expression):  # Another session might read these differently.
-            raise Unreadable
+            raise InDoubt
         return f"({expression})"
     if word := tokens.take("TRUE", "FALSE"):
         return Token(Sort.NUMBER, "1" if word == "TRUE" else "0")
@@ -164,7 +164,7 @@ def read_default(tokens: Tokens, kind: NativeType) -> Default:
     while literal.sort is Sort.STRING and tokens.peek().sort is Sort.STRING:
         literal = literal._replace(text=literal.text + tokens.next().text)
     if literal.sort in (Sort.WORD, Sort.NAME, Sort.SIGN) or (introducer and not literal.text.isascii()):
-        raise Unreadable
+        raise InDoubt
     is_ignored = kind.base in (*TEXT_BYTES, *BLOB_BYTES, *GEOMETRIES, "json") and not tokens.session.is_mariadb
     return "" if is_ignored else literal
 

@@ -1,7 +1,7 @@
 """The safety net: compares a table as the log's statements have left it with the catalog's."""
 
+from seaway.connectors.mysql.collations import charset_of
 from seaway.connectors.mysql.column_kinds import INTEGERS, LABELLED, base_type, details_of, sizes
-from seaway.connectors.mysql.ddl.collations import charset_of
 from seaway.model.evolution import ChangeKind, SchemaChange
 from seaway.model.tables import Column, TableSchema
 

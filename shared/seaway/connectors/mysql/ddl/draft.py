@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
+from seaway.connectors.mysql.collations import character_bytes, charset_of
 from seaway.connectors.mysql.column_kinds import details_of
 from seaway.connectors.mysql.ddl import indexes
-from seaway.connectors.mysql.ddl.collations import Collating, charset_of, widest_character
+from seaway.connectors.mysql.ddl.collating import Collating
 from seaway.connectors.mysql.ddl.definitions import Definition, restated
 from seaway.connectors.mysql.ddl.native_types import TEXT_BYTES, NativeType
-from seaway.connectors.mysql.ddl.tokens import TableName, Unreadable
+from seaway.connectors.mysql.ddl.tokens import InDoubt, TableName
 from seaway.connectors.mysql.table_kinds import Part, constraints_of, make_index, make_table, table_id
 from seaway.model.tables import Column, Constraint, TableSchema
 
@@ -46,7 +47,7 @@ class Draft:
 
     def edit(self, edit: Edit) -> None:
         if edit.origin is not None and any(other.origin == edit.origin for other in self.edits):
-            raise Unreadable(f"one statement changed the column {edit.origin} twice")
+            raise InDoubt(f"one statement changed the column {edit.origin} twice")
         self.edits.append(edit)
         if isinstance(edit.result, Definition) and (kind := edit.result.index):
             self.added.append(make_index(kind if kind == "PRIMARY" else "", [Part(edit.result.name)], unique=True))
@@ -57,7 +58,7 @@ class Draft:
         is_mariadb, collation = details["flavour"] == "mariadb", details.get("collation", "")
         collation = self.collating.resolve(collation, is_mariadb) if self.collating.is_given else collation
         if self.converts and any(isinstance(edit.result, Definition) for edit in self.edits):
-            raise Unreadable("one statement both converted it and defined columns")
+            raise InDoubt("one statement both converted it and defined columns")
         columns = []
         for origin, result in self._in_order():
             column = result.column(collation, is_mariadb) if isinstance(result, Definition) else restated(result)
@@ -85,12 +86,12 @@ class Draft:
                 order = [other for other in order if other is not edit]
                 names = ["", *(other.result.name.lower() for other in order if other.result)]
                 if edit.after.lower() not in names:
-                    raise Unreadable
+                    raise InDoubt
                 order.insert(names.index(edit.after.lower()), edit)
             elif edit.origin is None:
                 order.append(edit)
         if len({edit.result.name.lower() for edit in order if edit.result}) != len(order):
-            raise Unreadable
+            raise InDoubt
         return [(edit.origin, edit.result) for edit in order if edit.result]
 
     def _constraints(self, columns: list[tuple[str | None, Column]]) -> list[Constraint]:
@@ -109,11 +110,11 @@ def _converted(column: Column, collation: str) -> Column:
     if not column.collation:
         return column
     if collation == "binary" or not "".join(column.labels).isascii():
-        raise Unreadable(f"the column {column.name} was converted to {charset_of(collation)}")
+        raise InDoubt(f"the column {column.name} was converted to {charset_of(collation)}")
     kind = NativeType.of(column)
     if kind.base not in TEXT_BYTES:
         kind.under(collation)  # Raises if the server has to choose another type.
         return column.but(collation=collation)
-    characters = TEXT_BYTES[kind.base] // widest_character(column.collation)
+    characters = TEXT_BYTES[kind.base] // character_bytes(column.collation)
     base = replace(kind, base="text", sizes=(characters,)).under(collation).base
     return column.but(collation=collation, native_type=base)

@@ -11,7 +11,7 @@ from seaway.connectors.mysql.ddl.draft import Draft
 from seaway.connectors.mysql.ddl.renames import after_renames
 from seaway.connectors.mysql.ddl.retyping import keeps_values
 from seaway.connectors.mysql.ddl.statements import Action, Kind, classify, read_start, renamed_pairs
-from seaway.connectors.mysql.ddl.tokens import Session, TableName, Tokens, Unreadable
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Session, TableName, Tokens
 from seaway.model.evolution import ChangeKind, SchemaChange
 from seaway.model.tables import Column, TableSchema
 
@@ -34,14 +34,14 @@ def effect(text: str, session: Session, table: TableSchema) -> SchemaChange | Ki
         if action is Action.DROP_DATABASE:
             return SchemaChange.drop() if session.folded((tokens.name(), ""))[0] == name[0] else None
         if tables is None or "\ufffd" in text or re.match(r"(?is)\s*SET\s+STATEMENT\b.*\bsql_mode\b", text):
-            raise Unreadable
+            raise InDoubt
         if session.thread_specific and action not in (Action.DROP, Action.CREATE, Action.CREATE_IF_MISSING):
-            raise Unreadable("a statement changed either it or a temporary table of the same name")
+            raise InDoubt("a statement changed either it or a temporary table of the same name")
         return _effect(action, tokens, name, table)
-    except Unreadable as doubt:
+    except InDoubt as doubt:
         return SchemaChange.reload(str(doubt))
     except (ValueError, LookupError, ArithmeticError):  # Such as from a number of thousands of digits.
-        return SchemaChange.reload(str(Unreadable()))
+        return SchemaChange.reload(str(InDoubt()))
 
 
 def _may_mean(written: TableName, name: TableName) -> bool:
@@ -59,9 +59,9 @@ def _effect(action: Action, tokens: Tokens, name: TableName, table: TableSchema)
         case Action.CREATE_IF_MISSING:
             return None
         case Action.CREATE:
-            raise Unreadable("it was created anew")
+            raise InDoubt("it was created anew")
         case Action.ALTER_IGNORE | Action.REPAIR:
-            raise Unreadable(f"{action.value.upper()} may have removed rows without logging them")
+            raise InDoubt(f"{action.value.upper()} may have removed rows without logging them")
         case Action.RENAME:
             if isinstance(outcome := after_renames(name, renamed_pairs(tokens)), SchemaChange):
                 return outcome
@@ -72,10 +72,10 @@ def _effect(action: Action, tokens: Tokens, name: TableName, table: TableSchema)
             drop_constraint(draft, tokens.name(), "INDEX")
         case _:
             if (altered := tokens.table()) != name:
-                raise Unreadable(f"it took rows or its place from {'.'.join(altered)}")
+                raise InDoubt(f"it took rows or its place from {'.'.join(altered)}")
             odd = _ORACLE | _MAXDB | _PADDED_CHAR | _MARIADB_EMPTY_IS_NULL * tokens.session.is_mariadb
             if tokens.session.sql_mode & odd:
-                raise Unreadable("it was altered under an unusual sql_mode")
+                raise InDoubt("it was altered under an unusual sql_mode")
             read_clauses(tokens, draft)
             if isinstance(outcome := after_renames(name, [(name, tokens.session.folded(draft.name))]), SchemaChange):
                 return outcome
@@ -101,7 +101,7 @@ def _change(draft: Draft, strict: bool) -> SchemaChange | None:
     for name, origin in kept.items():
         _require_same_values(before.column(origin), after.column(name), strict)
     if tuple(map(kept.get, after.key)) != before.key:
-        raise Unreadable(f"its key became ({', '.join(after.key)})" if after.key else "it lost its key")
+        raise InDoubt(f"its key became ({', '.join(after.key)})" if after.key else "it lost its key")
     if after == before and all(kept.get(column.name) == column.name for column in after.columns):
         return None
     cause = ", ".join(_causes(before, after, kept)) or "its indexes, options or order of columns changed"
@@ -111,14 +111,14 @@ def _change(draft: Draft, strict: bool) -> SchemaChange | None:
 def _require_same_values(old: Column, new: Column, strict: bool) -> None:
     if not keeps_values(old, new, strict):
         types = (f"{column.native_type[:100]} {column.collation}".strip() for column in (old, new))
-        raise Unreadable(f"the column {new.name} went from {' to '.join(types)}, which may have changed values")
+        raise InDoubt(f"the column {new.name} went from {' to '.join(types)}, which may have changed values")
     if old.expression != new.expression:
-        raise Unreadable(f"the column {new.name} is no longer generated")
+        raise InDoubt(f"the column {new.name} is no longer generated")
     if details_of(new).get("auto_increment") and not details_of(old).get("auto_increment"):
-        raise Unreadable(f"the column {new.name} became AUTO_INCREMENT, which may have changed values")
+        raise InDoubt(f"the column {new.name} became AUTO_INCREMENT, which may have changed values")
     # A TIMESTAMP takes the present time for a NULL, however strict the server is.
     if old.nullable and not new.nullable and (not strict or new.native_type.startswith("timestamp")):
-        raise Unreadable(f"the column {new.name} became NOT NULL, which may have changed values")
+        raise InDoubt(f"the column {new.name} became NOT NULL, which may have changed values")
 
 
 def _causes(before: TableSchema, after: TableSchema, kept: dict[str, str]) -> Iterator[str]:

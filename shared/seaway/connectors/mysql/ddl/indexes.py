@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from seaway.connectors.mysql.collations import character_bytes
 from seaway.connectors.mysql.column_kinds import GEOMETRIES, as_details, base_type, details_of
-from seaway.connectors.mysql.ddl.collations import widest_character
 from seaway.connectors.mysql.ddl.native_types import BLOB_BYTES, TEXT_BYTES
-from seaway.connectors.mysql.ddl.tokens import Tokens, Unreadable
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Tokens
 from seaway.connectors.mysql.table_kinds import PRIMARY, Part, make_foreign_key, make_index, parts_of, table_id
 from seaway.model.tables import Column, Constraint
 
@@ -91,11 +91,11 @@ def on_columns(constraint: Constraint, columns: Mapping[str, Column], own_id: st
 
 def _names(names: Sequence[str], columns: Mapping[str, Column]) -> tuple[str, ...]:
     if not all(name.lower() in columns for name in names):
-        raise Unreadable
+        raise InDoubt
     return tuple(columns[name.lower()].name for name in names)
 
 
 def _bytes_of(part: Part, column: Column) -> int:
     if not part.length and base_type(column.native_type) in (*TEXT_BYTES, *BLOB_BYTES):
         return _LONGEST_KEY + 1
-    return (part.length or column.length) * widest_character(column.collation)
+    return (part.length or column.length) * character_bytes(column.collation)

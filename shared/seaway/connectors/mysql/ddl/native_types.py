@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from seaway.connectors.mysql.collations import character_bytes
 from seaway.connectors.mysql.column_kinds import BINARIES, GEOMETRIES, LABELLED, TEXTS
-from seaway.connectors.mysql.ddl.collations import widest_character
-from seaway.connectors.mysql.ddl.tokens import Session, Sort, Tokens, Unreadable
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Session, Sort, Tokens
 from seaway.model.tables import Column
 
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -66,12 +66,12 @@ class NativeType:
 
     def under(self, collation: str) -> "NativeType":
         """What the server makes of it in this collation."""
-        kind, width = self, widest_character(collation)
+        kind, width = self, character_bytes(collation)
         if kind.base in ("text", "blob") and kind.size:
             sizes = TEXT_BYTES if kind.base == "text" else BLOB_BYTES
             kind = NativeType(next((n for n, most in sizes.items() if kind.size * width <= most), f"long{kind.base}"))
         if kind.base in ("varchar", "varbinary") and kind.size * width > TEXT_BYTES["text"] - 3:
-            raise Unreadable("a column became too long for its type")
+            raise InDoubt("a column became too long for its type")
         if collation == "binary" and kind.base in TEXTS:
             return replace(kind, base=BINARIES[TEXTS.index(kind.base)])
         return kind
@@ -99,7 +99,7 @@ def read_type(tokens: Tokens) -> NativeType:
     if alias == "REAL" and tokens.session.sql_mode & _REAL_AS_FLOAT:
         base = "float"
     if base not in _KNOWN:
-        raise Unreadable(f"a column has the type {base}")
+        raise InDoubt(f"a column has the type {base}")
     if base in LABELLED:
         labels = tokens.listed(lambda: tokens.of_sort(Sort.STRING).rstrip(" "))
         return NativeType(base, labels=tuple(labels))
@@ -123,5 +123,5 @@ def _with_usual_sizes(base: str, sizes: tuple[int, ...]) -> tuple[str, tuple[int
         case "year", (4,):
             return base, ()
         case "year", (_,):
-            raise Unreadable("a column has years of two digits")
+            raise InDoubt("a column has years of two digits")
     return base, sizes

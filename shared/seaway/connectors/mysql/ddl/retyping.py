@@ -2,8 +2,8 @@
 
 import unicodedata
 
+from seaway.connectors.mysql.collations import character_bytes, charset_of
 from seaway.connectors.mysql.column_kinds import BINARIES, LABELLED, TEXTS
-from seaway.connectors.mysql.ddl.collations import charset_of, widest_character
 from seaway.connectors.mysql.ddl.native_types import BLOB_BYTES, INTEGER_BITS, TEXT_BYTES, NativeType
 from seaway.model.tables import Column
 
@@ -38,7 +38,7 @@ def _keeps_text(old: NativeType, new: NativeType, old_collation: str, new_collat
         return characters <= new.size
     if old.base in TEXT_BYTES and charsets[0] in (charsets[1], "utf8mb3"):
         return characters <= TEXT_BYTES[new.base]
-    return characters * widest_character(new_collation) <= TEXT_BYTES[new.base]
+    return characters * character_bytes(new_collation) <= TEXT_BYTES[new.base]
 
 
 def _keeps_labels(old: NativeType, new: NativeType) -> bool:

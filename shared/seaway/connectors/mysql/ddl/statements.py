@@ -3,9 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from seaway.connectors.mysql.ddl.tokens import Session, Sort, TableName, Tokens, Unreadable
-
-__all__ = ["Action", "Kind", "Session", "Statement", "classify", "read_start", "renamed_pairs"]
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Session, Sort, TableName, Tokens
 
 _DML_MODIFIERS = ("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE", "INTO", "HISTORY")
 
@@ -48,7 +46,7 @@ def classify(text: str, session: Session) -> Statement:
     action = read_start(tokens)
     try:
         tables = _tables(action, tokens)
-    except Unreadable:
+    except InDoubt:
         tables = None
     return Statement(_KINDS.get(action, Kind.DDL), None if tables is None else frozenset(tables))
 

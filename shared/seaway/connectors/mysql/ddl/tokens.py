@@ -29,7 +29,7 @@ class Session(NamedTuple):
         return (name[0].lower(), name[1].lower()) if self.folds_names else name
 
 
-class Unreadable(Exception):
+class InDoubt(Exception):
     """The statement's effect is not certain. The message completes "its schema changed on the source: ..."."""
 
     def __init__(self, cause: str = "a statement changed it in a way that Seaway cannot follow") -> None:
@@ -118,7 +118,7 @@ class Tokens:
 
     def next(self) -> Token:
         if self.at_end:
-            raise Unreadable
+            raise InDoubt
         return self._ahead.pop(0)
 
     @property
@@ -143,12 +143,12 @@ class Tokens:
 
     def expect(self, *phrases: str) -> str:
         if not (phrase := self.take(*phrases)):
-            raise Unreadable
+            raise InDoubt
         return phrase
 
     def of_sort(self, *sorts: Sort) -> str:
         if self.peek().sort not in sorts:
-            raise Unreadable
+            raise InDoubt
         return self.next().text
 
     def name(self) -> str:
@@ -161,7 +161,7 @@ class Tokens:
 
     def integer(self) -> int:
         if not (text := self.of_sort(Sort.NUMBER)).isdigit():
-            raise Unreadable
+            raise InDoubt
         return int(text)
 
     def table(self, default_database: str = "") -> TableName:

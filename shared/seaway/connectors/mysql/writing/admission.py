@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql import sql
+from seaway.connectors.mysql import sql, status
 from seaway.connectors.mysql.failures import ACCESS_DENIED, Refused
 from seaway.connectors.mysql.writing.column_types import tells_apart
 from seaway.connectors.mysql.writing.layout import Layout, typed_as
@@ -35,9 +35,7 @@ _CHANGES_ROWS = re.compile(r"(?is)\bcall\b|(\bset|,|\binto)\s+`?new`?\s*\.\s*(`[
 
 
 def check_server(connection: Connection) -> None:
-    if connection.version < (oldest := _OLDEST[connection.flavour]):
-        found, needed = (".".join(map(str, version)) for version in (connection.version, oldest))
-        raise BadInput(f"The target runs {connection.flavour} {found}.", f"Upgrade it to {needed} or later.")
+    status.check_version(connection, "target", _OLDEST)
     read_only, logs, log_format = connection.row("SELECT @@read_only, @@log_bin, @@binlog_format")
     if read_only not in (0, "OFF"):
         raise BadInput("The target is read-only.", "Point the job at a primary that accepts writes.")
@@ -56,11 +54,10 @@ def check_privileges(connection: Connection, database: str, needed: Collection[s
         except Refused as error:
             missing += [privilege] * (error.code in ACCESS_DENIED)
     if missing:
-        user, _, host = connection.value("SELECT CURRENT_USER()").rpartition("@")
+        account = status.account(connection)
         raise BadInput(
-            f"{user} lacks the {', '.join(missing)} privilege on the target database {database}.",
-            f"Run on the target: GRANT {', '.join(missing)} ON {sql.name(database)}.* "
-            f"TO {sql.literal(user)}@{sql.literal(host)};",
+            f"{account} lacks the {', '.join(missing)} privilege on the target database {database}.",
+            f"Run on the target: GRANT {', '.join(missing)} ON {sql.name(database)}.* TO {account};",
         )
 
 
@@ -78,7 +75,7 @@ def check_triggers(connection: Connection, name: TargetName, written: Collection
     """For a copy, whose source has run its triggers. MySQL cannot turn them off, so they must do it no harm."""
     for trigger, body in connection.rows(
         "SELECT TRIGGER_NAME, ACTION_STATEMENT FROM information_schema.TRIGGERS"
-        f" WHERE {name.compared(connection).matching('EVENT_OBJECT')}"
+        f" WHERE {name.compared(connection).matching_triggers()}"
     ):
         bare = re.sub(r"'(?:[^'\\]|\\.)*'", "", body.lower())
         tables = re.findall(

@@ -172,16 +172,14 @@ class Alterer:
             self._connection.run(f"UPDATE {self._new_name.quoted} SET {', '.join(fills)}")
 
     def _fill(self, given: str) -> str | None:
-        import numpy as np
-
-        from seaway.changes.arrays import text_between
-        from seaway.connectors.mysql.writing.row_writer import fitted_rows
+        from seaway.connectors.mysql.writing.fitting import fitted_rows
+        from seaway.values.columns import constants
 
         if (text := self._alteration.fills.get(given)) is None:
             return None
-        name, data = self._named[given].name, text.encode()
+        name = self._named[given].name
         target = Target(self._new_name, "", "", self._new.columns, {}, self._connection.is_mariadb)
-        fitted = fitted_rows({name: text_between(data, np.array([0, len(data)]))}, self._new.table, target, {})
+        fitted = fitted_rows({name: constants(text)}, self._new.table, target, {})
         return constant_for(self._new.columns[name], fitted[name][0].as_py())
 
 

@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from seaway.changes.arrays import Mask, Text, arrow_mask, take, text_bytes
+from seaway.changes.arrays import Mask, Text, arrow_mask, text_bytes
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.changes.fold import can_fold, fold_keyed, fold_keyless
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.writing import keyless
-from seaway.connectors.mysql.writing.row_writer import STATEMENT_BYTES, RowWriter, fitted_rows, refusal, sliced
+from seaway.connectors.mysql.writing.fitting import fitted_rows
+from seaway.connectors.mysql.writing.refusals import refusal
+from seaway.connectors.mysql.writing.row_writer import STATEMENT_BYTES, RowWriter, sliced
 from seaway.connectors.mysql.writing.text_format import each_row, listed, literal, stretches
 from seaway.errors import BadValue, TableFault
 from seaway.model.progress import Phase, TableState
 from seaway.model.tables import TableSchema
 from seaway.rows.text_form import constant
+from seaway.values.columns import picked
 
+INEXACT = TableState(generation=0, exact=False)  # For rows that may or may not be there.
 _STATEMENTS_AT_ONCE = 500
 
 
@@ -140,5 +144,4 @@ class TableApplier:
 
 
 def _chosen(rows: Mapping[str, Text], mask: Mask) -> dict[str, Text]:
-    places = np.flatnonzero(mask)
-    return {name: take(values, places) for name, values in rows.items()}
+    return {name: picked(values, mask) for name, values in rows.items()}

@@ -9,12 +9,12 @@ from seaway.changes.batch import ChangeBatch
 from seaway.connectors.mysql.comparing import MySqlSide
 from seaway.connectors.mysql.server import Server
 from seaway.connectors.mysql.writing import dead_letters, tenancy
-from seaway.connectors.mysql.writing.apply import TableApplier
+from seaway.connectors.mysql.writing.apply import INEXACT, TableApplier
+from seaway.connectors.mysql.writing.fitting import fitted_rows
 from seaway.connectors.mysql.writing.housing import Housing
 from seaway.connectors.mysql.writing.ledger import Ledger
-from seaway.connectors.mysql.writing.row_writer import RowWriter, fitted_rows
+from seaway.connectors.mysql.writing.row_writer import RowWriter
 from seaway.failpoints import Point, failpoint
-from seaway.model.progress import TableState
 from seaway.model.tables import TableSchema
 from seaway.verify.protocols import Comparable
 
@@ -33,14 +33,11 @@ def comparable(
 
     def apply(changes: ChangeBatch, forgotten: Sequence[int]) -> None:
         with session() as ledger:
-            connection = ledger.connection
             ledger.begin()
-            TableApplier(RowWriter(connection, table, target), TableState(generation=0, exact=False)).apply(
-                given, changes
-            )
+            TableApplier(RowWriter(ledger.connection, table, target), INEXACT).apply(given, changes)
             dead_letters.forget(ledger, given.id, forgotten)
             with failpoint(Point.MYSQL_REPAIR, ledger.writer.job_name):
-                connection.run("COMMIT")
+                ledger.connection.run("COMMIT")
 
     return Comparable(
         side=MySqlSide.of(server, name.database, name.name),

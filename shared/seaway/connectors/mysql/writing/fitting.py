@@ -1,7 +1,7 @@
 """Gives values the text that their target column takes. Refuses those that the server would change without a word."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -9,15 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seaway.changes.arrays import Text, numpy_mask, text_bytes
+from seaway.changes.arrays import Mask, Text, text_bytes
 from seaway.connectors.mysql import column_kinds
 from seaway.connectors.mysql.writing.column_types import POSTGRESQL, is_native, plain_type
 from seaway.connectors.mysql.writing.layout import HOLDS_BYTES
+from seaway.connectors.mysql.writing.refusals import refusal, shown
 from seaway.connectors.mysql.writing.target import Target, TargetColumn
 from seaway.model.datatypes import FLOATS, INTEGERS, NESTED, Kind
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.text_form import as_text, constant
 from seaway.rows.typed import typed
+from seaway.values.columns import holds, lengths, matches, numbers, valid
 
 _WHOLE = (*column_kinds.INTEGERS, "bit", "year")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?"
@@ -26,13 +28,26 @@ _LONG_NUMBER = r"[1-9](\.?\d){%d,}\.?[1-9]"
 _SURE_DIGITS, _MOST_DIGITS = 15, 17  # Of a double.
 
 
-class Unfit(Exception):
+class _Unfit(Exception):
     def __init__(self, row: int, value: str | None, reason: str) -> None:
         self.row, self.value, self.reason = row, value, reason
 
 
-def fitted(values: Any, column: Column, table: TableSchema, target: Target) -> Text:
-    """`column` has the target's name. Bytes stay in their text form. Raises Unfit."""
+def fitted_rows(
+    rows: Mapping[str, Any], table: TableSchema, target: Target, keys: Mapping[str, Any]
+) -> dict[str, Text]:
+    """`keys` name a row in a message."""
+    columns, found = {column.name: column for column in table.columns}, {}
+    for name, values in rows.items():
+        try:
+            found[name] = _fitted(values, columns[name], table, target)
+        except _Unfit as unfit:
+            raise refusal(table, target, keys, unfit.row, name, unfit.reason, shown(unfit.value)) from None
+    return found
+
+
+def _fitted(values: Any, column: Column, table: TableSchema, target: Target) -> Text:
+    """`column` has the target's name. Bytes stay in their text form."""
     found, kind = target.columns[column.name], column.data_type.kind
     texts, base = _spelled(values, column, table, found), found.base
     if base == "json":
@@ -78,9 +93,7 @@ def _has_zone(texts: Text) -> bool:
 def _as_bytes(texts: Text, kind: Kind, found: TargetColumn) -> Text:
     texts = texts if kind is Kind.BYTES else as_text(texts.cast(pa.binary()))
     if found.base == "binary":
-        _refuse(
-            texts, _numbers(pc.binary_length(texts)) != 2 + 2 * found.sizes[0], f"a {found.full_type} has one length"
-        )
+        _refuse(texts, lengths(texts) != 2 + 2 * found.sizes[0], f"a {found.full_type} has one length")
     return texts
 
 
@@ -116,7 +129,7 @@ def _as_fraction(texts: Text, column: Column, found: TargetColumn) -> Text:
         exact = texts.cast(pa.float64())
         near = exact.cast(pa.float32(), safe=False)
         spellings = (pc.not_equal(exact, spelling.cast(pa.float64())) for spelling in (near, near.cast(pa.string())))
-        _refuse(texts, _chosen(pc.and_(*spellings)), rounds)
+        _refuse(texts, holds(pc.and_(*spellings)), rounds)
     return texts
 
 
@@ -137,9 +150,9 @@ def _as_words(texts: Text, column: Column, found: TargetColumn) -> Text:
     if found.base == "char" and column.native_type.startswith("character("):
         texts = pc.utf8_rtrim(texts, " ")
     elif found.base == "char":
-        _refuse(texts, _chosen(pc.ends_with(texts, " ")), f"a {found.full_type} would drop the spaces at its end")
+        _refuse(texts, holds(pc.ends_with(texts, " ")), f"a {found.full_type} would drop the spaces at its end")
     if found.base in ("char", "varchar"):
-        _refuse(texts, _numbers(pc.utf8_length(texts)) > found.sizes[0], f"it is too long for a {found.full_type}")
+        _refuse(texts, numbers(pc.utf8_length(texts)) > found.sizes[0], f"it is too long for a {found.full_type}")
     if found.base in column_kinds.LABELLED and not any("?" in label for label in found.labels):
         # The server would take a number for a label's place, and a label in another letter case for that label.
         known = {*found.labels, *[""] * (found.base == "set" or is_native(column))}
@@ -163,37 +176,29 @@ def _rounds(text: str) -> bool:
 
 
 def _rounds_in_json(document: str) -> bool:
-    numbers: list[str] = []
+    found: list[str] = []
 
     def whole(text: str) -> None:
-        numbers.extend([text] * (not -(2**63) <= Decimal(text) < 2**64))
+        found.extend([text] * (not -(2**63) <= Decimal(text) < 2**64))
 
     try:
-        json.loads(document, parse_float=numbers.append, parse_int=whole)
+        json.loads(document, parse_float=found.append, parse_int=whole)
     except (ValueError, RecursionError):
         return False  # The server refuses it.
-    return any(map(_rounds, numbers))
-
-
-def _numbers(values: Any) -> Any:
-    return np.frombuffer(values.buffers()[1] or b"", np.int32)[values.offset :][: len(values)]
-
-
-def _chosen(flags: Any) -> Any:
-    return numpy_mask(pc.and_kleene(pc.is_valid(flags), flags))
+    return any(map(_rounds, found))
 
 
 def _require(texts: Text, pattern: str, reason: str) -> None:
-    _refuse(texts, ~_chosen(pc.match_substring_regex(texts, f"^(?:{pattern})$")), reason)
+    _refuse(texts, ~matches(texts, f"^(?:{pattern})$"), reason)
 
 
 def _refuse_some(texts: Text, suspect: str, is_unfit: Callable[[str], bool], reason: str) -> None:
     """Only the distinct suspects are looked at one by one."""
     suspects = texts.filter(pc.match_substring_regex(texts, suspect)).unique().to_pylist()
     if (first := next(filter(is_unfit, suspects), None)) is not None:
-        _refuse(texts, _chosen(pc.equal(texts, constant(first))), reason)
+        _refuse(texts, holds(pc.equal(texts, constant(first))), reason)
 
 
-def _refuse(texts: Text, unfit: Any, reason: str) -> None:
-    if unfit.any() and len(rows := np.flatnonzero(unfit & numpy_mask(texts.is_valid()))):
-        raise Unfit(int(rows[0]), texts[rows[0]].as_py(), reason)
+def _refuse(texts: Text, unfit: Mask, reason: str) -> None:
+    if unfit.any() and len(rows := np.flatnonzero(unfit & valid(texts))):
+        raise _Unfit(int(rows[0]), texts[rows[0]].as_py(), reason)

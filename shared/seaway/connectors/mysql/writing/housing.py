@@ -140,7 +140,7 @@ class Housing:
         layout = self.layout(ledger, shaped)
         same_names = {name: name for name in target.columns}
         if lost := indexes.lost(target, layout.first + layout.later, held.created_indexes, same_names):
-            connection.run(f"ALTER TABLE {target.name.quoted} {', '.join(f'DROP INDEX {sql.name(n)}' for n in lost)}")
+            connection.run(indexes.removal(target, lost))
         present = {name.lower() for name in target.indexes.keys() - set(lost)}
         wanted = [i for i in layout.first + layout.later if i.name.lower() not in present]
         if wanted := [index for index in wanted if unique or not index.unique or index in layout.first]:
@@ -158,14 +158,8 @@ class Housing:
         admitted = self.admit(ledger, table, target)
         earlier = admitted.replaces if admitted else tenancy.tenancies(ledger, name)
         own = next((hold for hold in earlier if hold.pipeline == writer.pipeline), None)
-        if (
-            admitted
-            and admitted.appending
-            and writer.follows
-            and own
-            and own.settled
-            and has_rows(ledger.connection, name)
-        ):
+        appending = bool(admitted and admitted.appending)
+        if appending and writer.follows and own and own.settled and has_rows(ledger.connection, name):
             raise BadInput(
                 f"{name} holds other rows too, so a resync cannot remove those that the source has deleted.",
                 f"Empty it (TRUNCATE {name.quoted};), or delete the job and submit it again to append.",
@@ -176,7 +170,7 @@ class Housing:
             *(writer.pipeline, table.id, writer.job_name, False, origin(writer, table)),
             schema_version=maker.schema_version if maker and not is_new else self.schema_version(table),
             created_columns=admitted.created_columns if admitted and not is_new else list(layout.columns),
-            appending=bool(admitted and admitted.appending),
+            appending=appending,
             shareable=self.options.data_mode(writer.follows) in APPENDING and not self._recreates,
             generation=generation,
             created_indexes=sorted(

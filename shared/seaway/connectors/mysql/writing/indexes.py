@@ -88,6 +88,10 @@ def additions(target: Target, wanted: Sequence[Index]) -> list[str]:
     return [f"ALTER TABLE {target.name.quoted} ADD {step}" for step in steps if step]
 
 
+def removal(target: Target, names: Sequence[str]) -> str:
+    return f"ALTER TABLE {target.name.quoted} {', '.join(f'DROP INDEX {sql.name(name)}' for name in names)}"
+
+
 def _is_native(table: TableSchema) -> bool:
     return any(map(is_native, table.columns))
 

@@ -6,7 +6,7 @@ from seaway.changes.arrays import Indices, text_bytes
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.column_kinds import GEOMETRIES, INTEGERS
 from seaway.connectors.mysql.writing.layout import typed_as
-from seaway.connectors.mysql.writing.row_writer import STATEMENT_BYTES, Columns, RowWriter, count_of, sliced
+from seaway.connectors.mysql.writing.row_writer import STATEMENT_BYTES, Columns, RowWriter, sliced
 from seaway.connectors.mysql.writing.text_format import each_row, literal
 
 _ROWS_PER_SCAN = 10_000
@@ -19,8 +19,7 @@ def replace(rows: RowWriter, removed: Columns, copies: Indices, added: Columns) 
     for start in range(0, len(copies), _ROWS_PER_SCAN):
         end = start + _ROWS_PER_SCAN
         missing += _remove(rows, sliced(removed, start, end), copies[start:end])
-    if count := count_of(added):
-        rows.in_halves(added, lambda start, end: rows.insert(sliced(added, start, end)), 0, count)
+    rows.write_or_blame(added, rows.insert)
     return missing
 
 
@@ -48,9 +47,7 @@ def _digests(rows: RowWriter, removed: Columns, image: str) -> list[str]:
         CREATE TEMPORARY TABLE {aside} (_seaway_place int AUTO_INCREMENT PRIMARY KEY, {columns}) ENGINE = InnoDB"""
     )
     with rows.allowing_blank_enums(removed):
-        rows.in_halves(
-            removed, lambda start, end: rows.insert(sliced(removed, start, end), aside), 0, count_of(removed)
-        )
+        rows.write_or_blame(removed, lambda some: rows.insert(some, aside))
     found = rows.connection.rows(f"SELECT {image} FROM {aside} ORDER BY _seaway_place; DROP TEMPORARY TABLE {aside}")
     return [digest for (digest,) in found]
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from seaway.connectors.mysql import sql
+from seaway.connectors.mysql.collations import charset_of
 from seaway.connectors.mysql.column_kinds import BINARIES, GEOMETRIES, base_type, details_of
 from seaway.connectors.mysql.writing import widths
 from seaway.connectors.mysql.writing.column_types import column_for, is_native
@@ -121,7 +122,7 @@ def _without_constraints(table: TableSchema) -> TableSchema:
 def typed_as(column: TargetColumn) -> str:
     if not column.collation:
         return column.full_type
-    return f"{column.full_type} CHARACTER SET {column.collation.partition('_')[0]} COLLATE `{column.collation}`"
+    return f"{column.full_type} CHARACTER SET {charset_of(column.collation)} COLLATE `{column.collation}`"
 
 
 def constant_for(column: TargetColumn, text: str) -> str:

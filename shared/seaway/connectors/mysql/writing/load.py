@@ -11,12 +11,13 @@ from seaway.changes.fold import fold_keyed, row_codes
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.failures import ConstraintViolation, RejectedValue
 from seaway.connectors.mysql.writing import keyless
-from seaway.connectors.mysql.writing.apply import TableApplier
+from seaway.connectors.mysql.writing.apply import INEXACT, TableApplier
+from seaway.connectors.mysql.writing.fitting import fitted_rows
 from seaway.connectors.mysql.writing.ledger import Ledger
-from seaway.connectors.mysql.writing.row_writer import Columns, RowWriter, count_of, fitted_rows, sliced
+from seaway.connectors.mysql.writing.row_writer import Columns, RowWriter, count_of
 from seaway.connectors.protocols import Rows
-from seaway.model.progress import TableState
 from seaway.rows.kinds import ROW_KIND, RowKind
+from seaway.values.columns import numbers
 
 _BATCH_BYTES = 4 << 20
 _PIECE_BYTES = 1 << 18
@@ -79,15 +80,14 @@ class Loader:
     def _write(self, rows: dict[str, Text]) -> None:
         removes = np.zeros(count_of(rows), bool)
         if (kinds := rows.pop(ROW_KIND, None)) is not None:
-            numbers = np.frombuffer(kinds.buffers()[1], np.uint8)[kinds.offset :][: len(kinds)]
-            removes = np.isin(numbers, (RowKind.UPDATE_BEFORE, RowKind.DELETE))
+            removes = np.isin(numbers(kinds), (RowKind.UPDATE_BEFORE, RowKind.DELETE))
         with self._rows.allowing_blank_enums(rows):
             if self._matches and not self._target.has_index_on(self._table.key):
                 self._replace_by_key(rows, removes)
             elif not removes.any():
                 self._add(rows)
             elif self._table.key:
-                TableApplier(self._rows, TableState(generation=0, exact=False)).apply_fitted(_changes(rows, removes))
+                TableApplier(self._rows, INEXACT).apply_fitted(_changes(rows, removes))
             else:
                 self._apply_keyless(rows, removes)
 
@@ -101,16 +101,14 @@ class Loader:
             except RejectedValue as error:
                 self._rows.connection.run("ROLLBACK TO new_rows")
                 self._has_met_keys = isinstance(error, ConstraintViolation)
-        write = self._rows.upsert if self._matches else self._rows.insert
-        self._rows.in_halves(rows, lambda start, end: write(sliced(rows, start, end)), 0, count_of(rows))
+        self._rows.write_or_blame(rows, self._rows.upsert if self._matches else self._rows.insert)
 
     def _replace_by_key(self, rows: Columns, removes: Mask) -> None:
         keys = {name: rows[name] for name in self._table.key}
         self._rows.check_nulls(keys)
         last = fold_keyed(_changes(rows, removes), self._table.key, exact=False).updated.columns
         self._rows.delete(keys)
-        if count := count_of(last):
-            self._rows.in_halves(last, lambda start, end: self._rows.insert(sliced(last, start, end)), 0, count)
+        self._rows.write_or_blame(last, self._rows.insert)
 
     def _apply_keyless(self, rows: Columns, removes: Mask) -> None:
         """A delete removes one equal row, if there is one by then."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql import sql
+from seaway.connectors.mysql import sql, status
 from seaway.connectors.mysql.writing.column_types import tells_apart
 from seaway.connectors.mysql.writing.target import TargetName, existing_target
 from seaway.model.tables import TableSchema
@@ -20,7 +20,7 @@ def may_replace(connection: Connection, table: TableSchema, name: TargetName) ->
     has_side_effects, has_prefix = connection.row(
         f"""SELECT 1 FROM {name.quoted} LIMIT 0;
         SELECT @@foreign_key_checks
-            OR EXISTS (SELECT 1 FROM information_schema.TRIGGERS WHERE {about.matching("EVENT_OBJECT")}),
+            OR EXISTS (SELECT 1 FROM information_schema.TRIGGERS WHERE {about.matching_triggers()}),
         EXISTS (SELECT 1 FROM information_schema.STATISTICS WHERE {about.matching()} AND NON_UNIQUE = 0 AND SUB_PART)"""
     )
     if has_side_effects or has_prefix or not _sees_triggers(connection, about.database):
@@ -40,5 +40,5 @@ def _sees_triggers(connection: Connection, database: str) -> bool:
     """The catalog hides them from a user without the privilege."""
     scope = re.escape(sql.name(database))
     granted = re.compile(rf"GRANT ([A-Z ]+, )*(ALL PRIVILEGES|TRIGGER)(, [A-Z ]+)* ON (\*|{scope})\.\* TO ")
-    grants = [grant for (grant,) in connection.rows("SHOW GRANTS")]
+    grants = status.grants(connection)
     return any(map(granted.match, grants)) and not any(grant.startswith("REVOKE") for grant in grants)

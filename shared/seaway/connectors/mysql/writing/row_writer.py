@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow.compute as pc
 
-from seaway.changes.arrays import Text, numpy_mask, text_bytes
+from seaway.changes.arrays import Text, text_bytes
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.failures import Rejected
 from seaway.connectors.mysql.writing.column_types import tells_apart
-from seaway.connectors.mysql.writing.fitting import Unfit, fitted
 from seaway.connectors.mysql.writing.layout import HOLDS_BYTES
+from seaway.connectors.mysql.writing.refusals import refusal
 from seaway.connectors.mysql.writing.replacing import may_replace
 from seaway.connectors.mysql.writing.target import Target
 from seaway.connectors.mysql.writing.text_format import Piece, each_row, field, listed, literal, stretches
 from seaway.connectors.postgres.text_format import copy_text
 from seaway.errors import BadValue, SeawayError
 from seaway.model.tables import TableSchema
-from seaway.rows.text_form import as_text, constant
+from seaway.rows.text_form import constant
+from seaway.values.columns import valid
 
 if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
@@ -34,7 +35,6 @@ _KEYS_PER_DELETE = 2000
 _TRUNCATED, _TOO_LONG, _OVERFLOW, _TOO_LARGE = 1265, 1406, 1690, 1301
 _HARMLESS = (1287, 1592, 1681)  # Deprecated syntax in a trigger, and a statement that is unsafe to log as such.
 _NEW = "_seaway_new"
-_FIX = "Correct the value or the column's type, or choose another with `column_types`. Then run `seaway resync`."
 
 
 def count_of(rows: Columns) -> int:
@@ -43,36 +43,6 @@ def count_of(rows: Columns) -> int:
 
 def sliced(rows: Columns, start: int, end: int) -> dict[str, Text]:
     return {name: values.slice(start, end - start) for name, values in rows.items()}
-
-
-def fitted_rows(
-    rows: Mapping[str, Any], table: TableSchema, target: Target, keys: Mapping[str, Any]
-) -> dict[str, Text]:
-    """`keys` name a row in a message."""
-    columns, found = {column.name: column for column in table.columns}, {}
-    for name, values in rows.items():
-        try:
-            found[name] = fitted(values, columns[name], table, target)
-        except Unfit as unfit:
-            raise refusal(table, target, keys, unfit.row, name, unfit.reason, _shown(unfit.value)) from None
-    return found
-
-
-def refusal(
-    table: TableSchema, target: Target, rows: Mapping[str, Any], row: int, column: str, reason: str, value: str = ""
-) -> BadValue:
-    def cell(name: str) -> str:
-        return _shown(as_text(rows[name].slice(row, 1))[0].as_py())
-
-    key = ", ".join(f"{name} = {cell(name)}" for name in table.key or list(rows)[:3] if name in rows)
-    what = f"{target.name} cannot take the row"
-    if value or column in rows:
-        what = f"{target.name}.{column} cannot take the value {value or cell(column)}, in the row"
-    return BadValue(f"{what} with {key}: {reason}." if key else f"{what}: {reason}.", _FIX)
-
-
-def _shown(value: str | None) -> str:
-    return "NULL" if value is None else repr(value[:200]) + ("..." if len(value) > 200 else "")
 
 
 class RowWriter:
@@ -132,7 +102,7 @@ class RowWriter:
         """The server would put a number or the time in place of some."""
         for name, values in rows.items():
             if values.null_count and (not self.target.columns[name].nullable or name in self.table.key):
-                row = int(numpy_mask(values.is_null()).argmax())
+                row = int(valid(values).argmin())
                 reason = "it is a part of the key" if name in self.table.key else "the column is NOT NULL"
                 raise refusal(self.table, self.target, rows, row, name, reason)
 
@@ -161,6 +131,10 @@ class RowWriter:
         finally:
             self._blank_enums = outer
             self.connection.run(f"SET sql_mode = {sql.literal(mode)}")
+
+    def write_or_blame(self, rows: Columns, write: Callable[[Columns], None]) -> None:
+        if count := count_of(rows):
+            self.in_halves(rows, lambda start, end: write(sliced(rows, start, end)), 0, count)
 
     def in_halves(self, rows: Columns, write: Callable[[int, int], None], start: int, end: int) -> None:
         """Writes in order. Where the server refuses some rows together, it finds the one to blame."""

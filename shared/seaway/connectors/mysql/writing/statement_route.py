@@ -10,7 +10,7 @@ from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.failures import Refused
 from seaway.connectors.mysql.writing import tenancy
 from seaway.connectors.mysql.writing.ledger import Ledger
-from seaway.connectors.mysql.writing.target import TargetName
+from seaway.connectors.mysql.writing.target import Target, TargetColumn, TargetName
 from seaway.connectors.protocols import Rows, TargetTraits, Writer
 from seaway.errors import BadInput
 from seaway.jobs.placeholders import fill_placeholders
@@ -96,8 +96,7 @@ class Statement:
                 raise connection.failure(code, f"{statement[:200]} {detail}")
 
     def _literal(self, values: Any, column: Column) -> list[Any]:
-        from seaway.connectors.mysql.writing.row_writer import fitted_rows
-        from seaway.connectors.mysql.writing.target import Target, TargetColumn
+        from seaway.connectors.mysql.writing.fitting import fitted_rows
         from seaway.connectors.mysql.writing.text_format import literal
 
         kind = column.data_type.kind

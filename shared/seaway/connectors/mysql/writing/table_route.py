@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from seaway.connectors.mysql import sql
-from seaway.connectors.mysql.writing import admission, dead_letters, tenancy
+from seaway.connectors.mysql.writing import admission, dead_letters, indexes, tenancy
 from seaway.connectors.mysql.writing.housing import Housing
 from seaway.connectors.mysql.writing.ledger import Ledger
 from seaway.connectors.mysql.writing.target import Target, TargetName, describe_target, has_rows
@@ -105,7 +104,7 @@ class TableRoute:
                 with failpoint(Point.MYSQL_TRUNCATE_DDL, ledger.writer.job_name):
                     connection.run(f"TRUNCATE {name.quoted}")
             if unique := self._in_the_way(ledger, held, table, target):
-                connection.run(f"ALTER TABLE {name.quoted} {', '.join(f'DROP INDEX {sql.name(n)}' for n in unique)}")
+                connection.run(indexes.removal(target, unique))
         takes_turns = self._matches(table, target) and not (table.key_is_enforced and target.has_index_on(table.key))
         staged = len(splits) > 1 and not ledger.writer.follows and (table.changelog or takes_turns)
         ledger.begin()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from seaway.connectors.mysql import sql
+from seaway.connectors.mysql.collations import modern_name
 from seaway.connectors.mysql.column_kinds import base_type, labels_in, sizes
 from seaway.errors import TableFault
 from seaway.model.base import digest
@@ -29,7 +30,7 @@ class Flavour:
         query = "SELECT COLLATION_NAME FROM information_schema.COLLATIONS"
         if connection.is_mariadb and connection.version >= (10, 10):
             query = "SELECT FULL_COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
-        names = frozenset(name.replace("utf8_", "utf8mb3_") for (name,) in connection.rows(query))
+        names = frozenset(modern_name(name) for (name,) in connection.rows(query))
         return cls(connection.flavour, connection.version, names)
 
     @property
@@ -62,10 +63,11 @@ class TargetName:
     def mark(self, connection: Connection) -> str:
         return digest(self.compared(connection).quoted)
 
-    def matching(self, prefix: str = "TABLE") -> str:
-        """A condition for information_schema."""
-        name = "TABLE_NAME" if prefix == "TABLE" else f"{prefix}_TABLE"
-        return f"{prefix}_SCHEMA = {sql.literal(self.database)} AND {name} = {sql.literal(self.name)}"
+    def matching(self) -> str:
+        return sql.about(self.database, self.name)
+
+    def matching_triggers(self) -> str:
+        return f"EVENT_OBJECT_SCHEMA = {sql.literal(self.database)} AND EVENT_OBJECT_TABLE = {sql.literal(self.name)}"
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ def describe_target(connection: Connection, name: TargetName) -> Target | None:
     described = {
         column: TargetColumn(
             full_type if isinstance(full_type, str) else full_type.decode(errors="replace"),
-            "" if collation in (None, "binary") else collation.replace("utf8_", "utf8mb3_"),
+            "" if collation in (None, "binary") else modern_name(collation),
             nullable == "YES",
             bool(expression),
             nullable != "YES" and bool(lacks_default) and not expression and "auto_increment" not in extra,

@@ -12,6 +12,7 @@ from seaway.connectors.mysql.column_kinds import INTEGERS
 from seaway.connectors.mysql.writing.layout import HOLDS_BYTES
 from seaway.connectors.mysql.writing.target import TargetColumn
 from seaway.rows.text_form import constant, joined
+from seaway.values.columns import contents
 
 Piece = Any  # Text that is the same in every row, or an array with each row's.
 _NULL = constant("NULL")
@@ -37,9 +38,9 @@ def literal(texts: Text, column: TargetColumn, compared: bool = False) -> list[P
 
 
 def escaped(texts: Text) -> Text:
-    contents = text_bytes(texts)
+    data = text_bytes(texts)
     for mark in ("\\", "'"):
-        if mark.encode() in contents:
+        if mark.encode() in data:
             texts = pc.replace_substring(texts, mark, 2 * mark)
     return texts
 
@@ -60,7 +61,7 @@ def each_row(*pieces: Piece) -> Text:
 
 def stretches(rows: Text, limit_bytes: int, limit_rows: int = 2**31) -> Iterator[tuple[int, int]]:
     """Where each starts and ends. One that is over the limit has a single row."""
-    offsets = np.frombuffer(rows.buffers()[1], np.int32)[rows.offset :][: len(rows) + 1].astype(np.int64)
+    offsets = contents(rows)[1]
     start = 0
     while start < len(rows):
         fitting = int(np.searchsorted(offsets, offsets[start] + limit_bytes, side="right")) - 1

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from seaway.connectors.mysql.collations import character_bytes
 from seaway.connectors.mysql.column_kinds import BINARIES, GEOMETRIES, TEXTS
 from seaway.connectors.mysql.writing.target import TargetColumn
 
@@ -11,11 +12,6 @@ _ROW_BYTES = 65_000
 _PAGE_BYTES = 8000  # What InnoDB keeps of a row in its page.
 _ALWAYS_IN_PAGE, _POINTER_BYTES = 255, 41
 _SIZED = ("char", "varchar", "binary", "varbinary")
-_CHARACTER_BYTES = {
-    **dict.fromkeys(("utf8mb4", "utf16", "utf16le", "utf32", "gb18030"), 4),
-    **dict.fromkeys(("utf8mb3", "ujis", "eucjpms"), 3),
-    **dict.fromkeys(("ucs2", "big5", "sjis", "cp932", "euckr", "gb2312", "gbk"), 2),
-}
 
 
 def is_long(column: TargetColumn) -> bool:
@@ -59,7 +55,7 @@ def fit_row(columns: dict[str, TargetColumn], free: Collection[str]) -> None:
 
 
 def _character_bytes(column: TargetColumn) -> int:
-    return _CHARACTER_BYTES.get(column.collation.partition("_")[0] or "utf8mb4", 1) if column.base in TEXTS else 1
+    return character_bytes(column.collation or "utf8mb4") if column.base in TEXTS else 1
 
 
 def _bytes(column: TargetColumn) -> int:

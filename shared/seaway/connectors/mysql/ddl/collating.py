@@ -1,6 +1,7 @@
 """The collation that a statement means. A wrong guess within one character set is harmless, and is corrected later."""
 
-from seaway.connectors.mysql.ddl.tokens import Tokens, Unreadable
+from seaway.connectors.mysql.collations import charset_of, modern_name
+from seaway.connectors.mysql.ddl.tokens import InDoubt, Tokens
 
 _LANGUAGES = {
     "swedish": "latin1 dec8 swe7",
@@ -11,21 +12,6 @@ _LANGUAGES = {
     "korean": "euckr",
     "turkish": "latin5",
 }
-_WIDEST = {
-    2: "big5 sjis euckr gb2312 gbk ucs2 cp932",
-    3: "ujis utf8mb3 eucjpms",
-    4: "utf8mb4 utf16 utf16le utf32 gb18030",
-}
-
-
-def charset_of(collation: str) -> str:
-    charset = collation.partition("_")[0] or "binary"
-    return "utf8mb3" if charset == "utf8" else charset
-
-
-def widest_character(collation: str) -> int:
-    """In bytes."""
-    return next((size for size, charsets in _WIDEST.items() if charset_of(collation) in charsets.split()), 1)
 
 
 class Collating:
@@ -48,17 +34,17 @@ class Collating:
         else:
             return False
         if "default" in (self.charset, self.collation):
-            raise Unreadable("it took its database's character set")
+            raise InDoubt("it took its database's character set")
         return True
 
     def resolve(self, inherited: str, is_mariadb: bool) -> str:
         if not (self.is_given or inherited):
-            raise Unreadable
+            raise InDoubt
         charset = self.charset or charset_of(inherited)
         if self.collation.startswith("uca1400"):
             return f"{charset}_{self.collation}"
         if self.collation:
-            return self.collation.replace("utf8_", "utf8mb3_")
+            return modern_name(self.collation)
         if charset == "binary":
             return charset
         if self.by_bytes:
