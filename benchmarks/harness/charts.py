@@ -76,7 +76,7 @@ def _costs(results: Results) -> Any:
     sides = [(name, figure) for name, figure in _figures(results) if figure.costs]
     if not sides:
         return None
-    chart, names = _chart(len(sides) + 3), list(results)
+    chart, names = _chart(len(sides) + 3), list(dict(sides))
     places = [row + 0.5 * names.index(name) for row, (name, _) in enumerate(sides)]
     colours = [_BLUE if figure.name.startswith(SEAWAY) else _GREY for _, figure in sides]
     costs = [figure.cost for _, figure in sides]
@@ -91,7 +91,7 @@ def _costs(results: Results) -> Any:
             _note(axes, first + second, place, f"{first:{form}} + {second:{form}}")
         axes.set(xlabel=meaning, xlim=(0, 1.6 * max(map(sum, zip(own, servers, strict=True)))))
         axes.set_ylim(places[-1] + 0.6, places[0] - 0.6)
-        axes.set_yticks(places, [f"{name}: {figure.name}" for name, figure in sides])
+        axes.set_yticks(places, [f"{name}: {figure.name.removesuffix(', p50')}" for name, figure in sides])
     keys = [
         Patch(color=_GREY, label="Its own processes"),
         Patch(color=_GREY, alpha=_SERVERS_ALPHA, label="The servers"),

@@ -45,7 +45,7 @@ class _Tree:
         waiting, self._alive, size = set(self._alive), set(), 0
         while waiting:
             pid = waiting.pop()
-            with contextlib.suppress(psutil.NoSuchProcess):
+            with contextlib.suppress(psutil.Error):  # It has ended, or is about to.
                 process, is_ours = psutil.Process(pid), pid == os.getpid()
                 times = process.cpu_times()
                 own_s = 0 if is_ours else times.user + times.system

@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["adbc-driver-postgresql", "connectorx", "dlt[parquet,postgres,sql-database]>=1.31", "pymysql[rsa]"]
+# dependencies = ["connectorx", "dlt[parquet,postgres,sql-database]>=1.31", "pymysql[rsa]"]
 # ///
 """Copies MySQL's `orders` to PostgreSQL with dlt, once for each line of input. It runs in an environment of its own."""
 
