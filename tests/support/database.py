@@ -15,9 +15,9 @@ _READING = """SET TimeZone = UTC; SET DateStyle = ISO; SET IntervalStyle = postg
 class Database:
     """A new database on a shared server."""
 
-    def __init__(self, server, options=""):
+    def __init__(self, server, options="", name=None):
         self.server = server
-        self.name = f"db_{uuid.uuid4().hex[:10]}"
+        self.name = name or f"db_{uuid.uuid4().hex[:10]}"
         self.url = server.url(self.name)
         self.on_server(f"CREATE DATABASE {self.name} {options}")
 
