@@ -14,7 +14,7 @@ from seaway.model.tables import Column, TableSchema
 from seaway.planner.binding import bind
 from seaway.rows.kinds import ROW_KIND, RowKind
 
-SCHEMA = pa.schema({"id": pa.int64(), "label": pa.string()})
+FIELDS = [("id", pa.int64()), ("label", pa.string()), (ROW_KIND, pa.uint8())]
 SPLITS = [Split(number=number, bounds=f"bounds {number}", estimated_bytes=100 + number) for number in range(2)]
 COPYING = TableState(generation=1, phase=Phase.COPYING, load_id="load", storage="files", cut="cut")
 FIRST_ROWS = [(1, "é"), (2, None)]
@@ -29,6 +29,11 @@ CHANGED_ROWS = [(2, "two"), (3, "three")]
 
 def cursor(sequence):
     return Cursor(topic_id="topic", log_id="log", offset=2 * sequence, sequence=sequence, position="0/1A", turn=4)
+
+
+def batch_of(rows):
+    """A row may end with its kind."""
+    return pa.record_batch(list(zip(*rows, strict=True)), pa.schema(FIELDS[: len(rows[0])]))
 
 
 def source_table(name):
@@ -78,13 +83,13 @@ class Run:
         return self.sink.prepare(self.writer, self.tables[name], 1)
 
     def load(self, rows, name="items", split=SPLITS[0]):
-        batches = BatchRows(lambda: [pa.record_batch(list(zip(*rows, strict=True)), SCHEMA)])
+        batches = BatchRows(lambda: [batch_of(rows)])
         return self.sink.load_split(self.writer, self.tables[name], COPYING, split, batches, None).files
 
     def change(self, state, start):
         """From that cursor to the next."""
-        batch = pa.record_batch(list(zip(*CHANGES, strict=True)), SCHEMA.append(pa.field(ROW_KIND, pa.uint8())))
-        changes = replace(changes_of(batch, SCHEMA.names), commits=np.full(3, 0x1B), ordinals=np.arange(1, 4))
+        changes = changes_of(batch_of(CHANGES), ["id", "label"])
+        changes = replace(changes, commits=np.full(3, 0x1B), ordinals=np.arange(1, 4))
         with self.sink.open_changes(self.writer, start, 20) as writing:
             writing.write(self.tables["items"], state, changes)
             return writing.finish(cursor(start.sequence + 1), {}).files

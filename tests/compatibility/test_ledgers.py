@@ -11,8 +11,9 @@ from seaway.model.base import Problem
 from seaway.model.evolution import ChangeKind, SchemaChange
 from seaway.model.plans import TablePlan
 from seaway.model.progress import Phase, PipelineState, TableState
+from seaway.rows.kinds import RowKind
 from tests.compatibility import stored
-from tests.compatibility.pipelines import CHANGED_ROWS, COPYING, FIRST_ROWS, SPLITS, Run, cursor, source_table
+from tests.compatibility.pipelines import CHANGED_ROWS, CHANGES, COPYING, FIRST_ROWS, SPLITS, Run, cursor, source_table
 from tests.compatibility.stored import each, kind_of, writes
 
 LIVE = COPYING.but(phase=Phase.LIVE, horizon="0/2B", rows_copied=2)
@@ -156,3 +157,32 @@ def test_a_sink_goes_on_from_its_stored_ledger(sample, request, settings):
     target.make_newer()
     with pytest.raises(NeedsOperator, match="Upgrade"):
         sink.claim(replace(writer, epoch=7))
+
+
+def copy_of_changes(target, settings, epoch):
+    """Its splits must be applied in their order, so their rows wait in the ledger."""
+    run = Run(target.block, settings, "copy", epoch=epoch)
+    run.tables["items"] = run.tables["items"].but(changelog=True)
+    run.sink.claim(run.writer)
+    run.prepare()
+    return run
+
+
+@writes("waiting/postgres.sql", "waiting/mysql.sql")
+def write_waiting_rows(draft, request, settings):
+    target = target_for(draft, request)
+    run = copy_of_changes(target, settings, epoch=5)
+    run.sink.begin_load(run.writer, run.tables["items"], COPYING, SPLITS)
+    run.load(CHANGES, split=SPLITS[1])
+    target.save(draft)
+
+
+@each("waiting/*")
+def test_stored_rows_that_wait_for_an_earlier_split_are_applied_after_it(sample, request, settings):
+    target = target_for(sample, request)
+    target.load(sample)
+    run = copy_of_changes(target, settings, epoch=6)
+    run.load([(*row, RowKind.INSERT) for row in FIRST_ROWS])
+    assert target.rows("items") == []
+    run.sink.finish_load(run.writer, run.tables["items"], LIVE.but(phase=Phase.DONE))
+    assert target.rows("items") == CHANGED_ROWS

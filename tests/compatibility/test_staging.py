@@ -2,6 +2,7 @@
 
 import pyarrow.dataset
 import pyarrow.parquet
+from python_calamine import CalamineWorkbook
 
 from seaway.bus import codec
 from seaway.model.progress import Manifest, Phase, PipelineState
@@ -14,7 +15,8 @@ from tests.support.iceberg import hadoop_lake
 
 FOLDER, MANIFEST = PLACE / "items", PLACE / "manifest.avro"
 FILES = {"plugin_name": "LocalFile", "path": str(FOLDER), "file_format_type": "parquet"}
-LIVE = COPYING.but(phase=Phase.LIVE)
+WORKBOOK = FILES | {"file_format_type": "excel", "file_name": "both.xlsx"}
+LIVE, DONE = COPYING.but(phase=Phase.LIVE), COPYING.but(phase=Phase.DONE)
 NEW_ROW = (3, "three")
 
 
@@ -43,11 +45,11 @@ def sink_for(sample, request):
             return database.block(generate_sink_sql=True), lambda: database.rows("SELECT * FROM items ORDER BY id")
 
 
-def copied(run, rows, state):
+def copied(run, rows, state, name="items"):
     """The splits' files, and those to publish."""
-    run.prepare()
-    staged = run.load(rows)
-    return staged, run.sink.finish_load(run.writer, run.tables["items"], state, staged)
+    run.prepare(name)
+    staged = run.load(rows, name)
+    return staged, run.sink.finish_load(run.writer, run.tables[name], state, staged)
 
 
 def stop(run, checkpoint, files, draft):
@@ -65,10 +67,10 @@ def publish(run):
 def write_copy(draft, request, settings):
     block, _ = sink_for(draft, request)
     first = Run(block, settings, "copy")
-    first.sink.commit(first.writer, 1, copied(first, FIRST_ROWS, COPYING.but(phase=Phase.DONE, horizon="first"))[1])
+    first.sink.commit(first.writer, 1, copied(first, FIRST_ROWS, DONE.but(horizon="first"))[1])
     first.sink.release(first.writer)
     second = Run(block, settings, "copy", number=2)
-    staged, files = copied(second, [NEW_ROW], COPYING.but(phase=Phase.DONE, horizon="second"))
+    staged, files = copied(second, [NEW_ROW], DONE.but(horizon="second"))
     second.sink.abort(second.writer, [*staged, *files])
     stop(second, 1, files, draft)
 
@@ -114,3 +116,22 @@ def test_a_stream_writes_the_columns_and_the_format_that_its_stored_files_have(s
     (file,) = Run(sink_for(sample, request)[0], settings, "stream").change(LIVE, cursor(8))
     new = pyarrow.parquet.read_schema(file.staged)
     assert (list(new)[: len(old)], new.metadata[b"seaway.format"]) == (list(old), b"1")
+
+
+@writes("workbook.tar.xz")
+def write_first_sheet(draft, settings):
+    run = Run(WORKBOOK, settings, "copy", names=["first", "second"])
+    run.sink.commit(run.writer, 1, copied(run, FIRST_ROWS, DONE, "first")[1])
+    pack(draft)
+
+
+@each("workbook*")
+def test_a_stored_sheet_joins_the_next_in_their_workbook(sample, settings):
+    unpack(sample)
+    run = Run(WORKBOOK, settings, "copy", epoch=6, names=["first", "second"])
+    run.sink.commit(run.writer, 2, copied(run, [NEW_ROW], DONE, "second")[1])
+    workbook = CalamineWorkbook.from_path(FOLDER / "both.xlsx")
+    assert {name: workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names} == {
+        "first": [["id", "label"], [1, "é"], [2, ""]],
+        "second": [["id", "label"], [3, "three"]],
+    }
