@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from seaway.changes.arrays import Text, take
+from seaway.changes.arrays import Text
 from seaway.connectors.kafka.debezium import spellings
 from seaway.errors import BadValue
 from seaway.model.datatypes import INTEGERS, Kind
@@ -22,6 +22,7 @@ from seaway.values.columns import (
     choose,
     constant,
     from_numbers,
+    holds,
     joined,
     list_parts,
     lists,
@@ -32,7 +33,7 @@ from seaway.values.columns import (
     slices,
     valid,
 )
-from seaway.values.json_write import to_json
+from seaway.values.json_write import quoted, to_json
 
 _CONNECT_TYPES = dict(zip(INTEGERS, ("int8", "int16", "int32", "int64"), strict=True))
 _CONNECT_TYPES |= {Kind.BOOLEAN: "boolean", Kind.FLOAT32: "float", Kind.FLOAT64: "double", Kind.BYTES: "bytes"}
@@ -231,12 +232,12 @@ def _zoned(values: Any, digits: int) -> Text:
     seconds, rest = np.divmod(numbers(values), 10**6)
     whole = from_numbers(seconds, pa.timestamp("s"), valid(values)).cast(pa.string())
     fraction = [".", padded(rest // 10 ** (6 - digits), digits)] if digits else []
-    return joined('"', pc.replace_substring(whole, " ", "T"), *fraction, 'Z"')
+    return joined('"', pc.binary_replace_slice(whole, -9, -8, "T"), *fraction, 'Z"')
 
 
 def _with_ends(encode: Callable[[Any], Text], last: str, first: str) -> Callable[[Any], Text]:
     def with_ends(values: Any) -> Text:
-        if values.type != pa.string() or not (ends := matches(values, "infinity$")).any():
+        if values.type != pa.string() or not (ends := holds(pc.ends_with(values, "infinity"))).any():
             return encode(values)
         return choose(ends, choose(matches(values, "^-"), first, last), encode(only(values, ~ends)))
 
@@ -250,9 +251,11 @@ def _without_invalid_dates(values: Any) -> Any:
 def _unscaled(values: Any) -> Text:
     """Two's complement, big-endian, in as few bytes as hold the sign."""
     count = len(values)
-    data = np.frombuffer(values.buffers()[1], np.uint8, 16 * count, 16 * values.offset).reshape(count, 16)[:, ::-1]
-    is_idle = data[:, :-1] == (data[:, 1:].view(np.int8) >> 7).view(np.uint8)
-    skipped = np.logical_and.accumulate(is_idle, axis=1).sum(axis=1)
+    halves = np.frombuffer(values.buffers()[1], "<u8", 2 * count, 16 * values.offset).reshape(count, 2)
+    data = halves[:, ::-1].astype(">u8", "C").ravel().view(np.int8)
+    is_idle = data == np.roll(data, -1) >> 7
+    is_idle[15::16] = False
     starts = 16 * np.arange(count)
-    digits = slices(np.ascontiguousarray(data).ravel(), starts + skipped, starts + 16)
-    return joined('"', take(to_base64(digits.view(pa.binary())), np.arange(count), valid(values)), '"')
+    skipped = is_idle.reshape(count, 16).argmin(axis=1)
+    digits = slices(data.view(np.uint8), starts + skipped, starts + 16, valid(values))
+    return quoted(to_base64(digits.view(pa.binary())))

@@ -18,7 +18,7 @@ from seaway.connectors.kafka.events import Columns, Encoded, Events, number_text
 from seaway.connectors.kafka.options import KafkaSinkOptions
 from seaway.errors import TableFault
 from seaway.model.tables import TableSchema
-from seaway.values.columns import choose, constant, constants, joined, only, pc, valid
+from seaway.values.columns import choose, constant, constants, joined, pc, picked, spread
 
 UNAVAILABLE = "__debezium_unavailable_value"
 _SNAPSHOT_MARKS = "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"
@@ -52,7 +52,7 @@ class CompatibleEncoder:
         old = {name: values for name, values in changes.before.items() if table.full_images or name in table.key}
         op = take(constants("r" if events.is_snapshot else "c", "u", "d", "t"), ops.astype(np.int64))
         times = f'","ts_ms":{now_ns // 10**6},"ts_us":{now_ns // 1000},"ts_ns":{now_ns}}}'
-        parts = '{"before":', self._row(old, has_before, {})[0], ',"after":', after, *self._source(events, now_ns)
+        parts = '{"before":', *self._row(old, has_before, {})[0], ',"after":', *after, *self._source(events, now_ns)
         encoded = self._wrapped(joined(*parts, ',"transaction":null,"op":"', op, times), topic, is_key=False)
         encoded.replaced = replaced
         if events.moved.any() and table.key:
@@ -65,25 +65,27 @@ class CompatibleEncoder:
 
     def _key(self, columns: Columns) -> Text:
         texts = {name: self._encodings[name].encode(values) for name, values in columns.items()}
-        return _object({name: pc.coalesce(text, constant("null")) for name, text in texts.items()})
+        return joined(*_object({name: pc.coalesce(text, constant("null")) for name, text in texts.items()}))
 
-    def _row(self, values: Columns, present: Mask, unchanged: dict[str, Mask]) -> tuple[Any, int]:
-        """With the number of values that have none in Debezium's encoding, such as MySQL's zero dates."""
+    def _row(self, values: Columns, present: Mask, unchanged: dict[str, Mask]) -> tuple[list[Any], int]:
+        """Its parts, and the number of values that have none in Debezium's encoding, such as MySQL's zero dates."""
         if not present.any():
-            return "null", 0
+            return ["null"], 0
         cells, replaced = {}, 0
         for column in self._table.carried:
             encoding, given = self._encodings[column.name], values.get(column.name)
-            absent = "null" if column.nullable and column.name not in self._table.primary_key else encoding.zero
-            if given is None or given.null_count == len(given):
-                text = pa.repeat(constant(absent), len(present))
-            else:
-                text = encoding.encode(given := only(given, present & valid(given)))
-                replaced += text.null_count - given.null_count
-                text = pc.coalesce(text, constant(absent)) if text.null_count else text
-            left_out = unchanged.get(column.name)
-            cells[column.name] = text if left_out is None else choose(left_out, self._unavailable(column.name), text)
-        return _object(cells) if present.all() else choose(present, _object(cells), "null"), replaced
+            text: Any = "null" if column.nullable and column.name not in self._table.primary_key else encoding.zero
+            if given is not None and (given := picked(given, present)).null_count < len(given):
+                found = encoding.encode(given)
+                replaced += found.null_count - given.null_count
+                text = pc.coalesce(found, constant(text)) if found.null_count else found
+            if (left_out := unchanged.get(column.name)) is not None:
+                text = choose(left_out[present], self._unavailable(column.name), text)
+            cells[column.name] = text
+        if present.all():
+            return _object(cells), replaced
+        rows = joined(pa.repeat(constant(""), int(present.sum())), *_object(cells))
+        return [pc.coalesce(spread(rows, present), constant("null"))], replaced
 
     def _unavailable(self, name: str) -> str:
         schema = self._encodings[name].schema
@@ -99,19 +101,26 @@ class CompatibleEncoder:
         )
 
     def _source(self, events: Events, now_ns: int) -> list[Any]:
+        """All but a change's ordinal is spelt once for its transaction."""
         changes, table = events.changes, self._table
         times_us = np.where(changes.commit_times_us == 0, now_ns // 1000, changes.commit_times_us)
-        commits, ordinals, micros = map(number_text, (changes.commits, changes.ordinals, times_us))
+        shared = np.stack([changes.commits, changes.transactions, times_us])
+        is_first = np.append(True, np.diff(shared).any(axis=0))
+        commits, transactions, micros = map(number_text, shared[:, is_first])
         first = _fields(version=self._version, connector=self._connector, name=self._name)
         second = _fields(snapshot=json.dumps(events.is_snapshot), db=table.database)
-        parts = [f',"source":{{{first},"ts_ms":', number_text(times_us // 1000), f',{second},"sequence":"[\\"']
-        parts += [commits, '\\",\\"', ordinals, '\\"]","ts_us":', micros, ',"ts_ns":', micros, "000,"]
+        millis = number_text(times_us[is_first] // 1000)
+        head = [f',"source":{{{first},"ts_ms":', millis, f',{second},"sequence":"[\\"', commits, '\\",\\"']
+        tail = ['\\"]","ts_us":', micros, ',"ts_ns":', micros, "000,"]
         if self._connector == "mysql":
-            rest = _fields(table=table.name, server_id=0, gtid=None, file="")
-            return [*parts, f'{rest},"pos":', commits, ',"row":0,"thread":null,"query":null}']
-        transactions = "null" if events.is_snapshot else number_text(changes.transactions)
-        parts += [_fields(schema=table.namespace, table=table.name) + ',"txId":', transactions, ',"lsn":', commits]
-        return [*parts, ',"xmin":null,"origin":null,"origin_lsn":null}']
+            tail += [_fields(table=table.name, server_id=0, gtid=None, file=""), ',"pos":', commits]
+            tail += [',"row":0,"thread":null,"query":null}']
+        else:
+            tail += [_fields(schema=table.namespace, table=table.name), ',"txId":']
+            tail += ["null" if events.is_snapshot else transactions, ',"lsn":', commits]
+            tail += [',"xmin":null,"origin":null,"origin_lsn":null}']
+        owners = np.cumsum(is_first) - 1
+        return [take(joined(*head), owners), number_text(changes.ordinals), take(joined(*tail), owners)]
 
     def _wrapped(self, payloads: Text, topic: str, is_key: bool) -> Encoded:
         if not self._options.include_schema:
@@ -165,6 +174,6 @@ def _fields(**values: object) -> str:
     return json.dumps(values, ensure_ascii=False, separators=(",", ":"))[1:-1]
 
 
-def _object(cells: dict[str, Text]) -> Text:
+def _object(cells: dict[str, Any]) -> list[Any]:
     marks = [("," if place else "{") + json.dumps(name, ensure_ascii=False) + ":" for place, name in enumerate(cells)]
-    return joined(*(part for pair in zip(marks, cells.values(), strict=True) for part in pair), "}")
+    return [*(part for pair in zip(marks, cells.values(), strict=True) for part in pair), "}"]
