@@ -8,13 +8,14 @@ shut out by the brokers.
 import contextlib
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Producer, TopicPartition
 
 from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers
 from seaway.connectors.kafka.options import KafkaSinkOptions
+from seaway.connectors.kafka.producing import TRANSACTION_TUNING, await_full_batches, send
 from seaway.connectors.protocols import Writer
 from seaway.errors import Fenced, NeedsOperator, Transient
 from seaway.failpoints import Point, failpoint
@@ -22,15 +23,6 @@ from seaway.model.base import digest
 
 FORMAT = 1
 TOPIC_CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(4 << 20), "max.message.bytes": str(8 << 20)}
-MAX_MESSAGE_BYTES = 60 << 20
-_TUNING = {
-    "transaction.timeout.ms": 900_000,  # The most that brokers allow by default. A whole split must fit in it.
-    "message.timeout.ms": 120_000,
-    "message.max.bytes": MAX_MESSAGE_BYTES + (1 << 20),
-    "queue.buffering.max.kbytes": 64 << 10,
-    "batch.size": 512 << 10,
-    "linger.ms": 20,
-}
 _COMMIT_TIMEOUT_S = 150
 _BLOCKED_AFTER_S = 1
 _ANNOUNCED = "open/"
@@ -47,8 +39,12 @@ class Ledger:
     def __init__(self, brokers: Brokers, options: KafkaSinkOptions, writer: Writer) -> None:
         self._brokers, self._writer, self._topic = brokers, writer, ledger_topic(options, writer)
         self._ids = f"{options.transaction_prefix}-{writer.pipeline}-"
-        self._notes = brokers.producer({"message.timeout.ms": TIMEOUT_S * 1000}, {"linger.ms": 0})
+        # A note may be written twice. An idempotent producer can take half a second to get its id.
+        fixed = {"linger.ms": 0, "enable.idempotence": False, "acks": "all"}
+        self._notes = brokers.producer({"message.timeout.ms": TIMEOUT_S * 1000}, fixed)
         self._consumer = brokers.consumer(f"{options.transaction_prefix}-ledger")
+        with brokers.errors(f"the topic {self._topic}"):
+            self._consumer.list_topics(self._topic, TIMEOUT_S)  # Unconnected, it would wait half a second to ask.
         self._consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
         self._role, self._producer, self._is_open = "", self._notes, False
         self.everyones: dict[str, Any] = {}
@@ -80,18 +76,10 @@ class Ledger:
 
     def claim(self) -> None:
         self._read_through(self._note(f"epoch/{self._writer.epoch}", True), unblocks=True)
-        self.shut_out(self.under(_ANNOUNCED))
+        self._shut_out_all()
+        self.catch_up()
         for older in (epoch for epoch in self.under("epoch/") if int(epoch) < self._writer.epoch):
             self._note(f"epoch/{older}", None)
-
-    def shut_out(self, roles: Iterable[str]) -> None:
-        for role in roles:
-            self._transactional(role)
-            self._role = "" if role == self._role else self._role
-        self.catch_up()
-
-    def roles(self, prefix: str) -> list[str]:
-        return [prefix + rest for rest in self.under(_ANNOUNCED + prefix)]
 
     def catch_up(self) -> None:
         self._read_through(self._note("mark", True))
@@ -115,6 +103,7 @@ class Ledger:
         records = {**records, self.key(_ANNOUNCED + self._role): None} if leaves else records
         for key, value in records.items():
             send(self._producer, self._topic, _encoded(value), key.encode(), 0)
+        await_full_batches(self._producer)
         with failpoint(point, self._writer.job_name):
             self._producer.commit_transaction(_COMMIT_TIMEOUT_S)
             self._is_open = False
@@ -122,10 +111,15 @@ class Ledger:
         for key, value in records.items():
             self._set(key, value)
 
+    def _shut_out_all(self) -> None:
+        for role in self.under(_ANNOUNCED):
+            self._transactional(role)
+            self._role = "" if role == self._role else self._role
+
     def _transactional(self, role: str) -> Producer:
-        producer = self._brokers.producer(_TUNING, {"transactional.id": self._ids + role})
+        producer = self._brokers.producer(TRANSACTION_TUNING, {"transactional.id": self._ids + role})
         with self._brokers.errors(f"the transactional id {self._ids}{role}"):
-            producer.list_topics(self._topic, TIMEOUT_S)  # Unconnected, it would wait half a second to ask.
+            producer.list_topics(self._topic, TIMEOUT_S)  # As for the consumer.
             producer.init_transactions(TIMEOUT_S)
         return producer
 
@@ -148,8 +142,8 @@ class Ledger:
             message = self._consumer.poll(_BLOCKED_AFTER_S)
             if message is None:
                 self._refuse_older_epoch()
-                for role in self.under(_ANNOUNCED) if unblocks else ():
-                    self._transactional(role)
+                if unblocks:
+                    self._shut_out_all()
             elif (error := message.error()) and error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 with self._brokers.errors(f"the topic {self._topic}"):
                     raise KafkaException(error)
@@ -179,15 +173,6 @@ class Ledger:
             f"The topic {self._topic} holds a record that this Seaway cannot read.",
             "Upgrade Seaway. If another program has written there, give the job a new name.",
         )
-
-
-def send(producer: Producer, topic: str, value: bytes | None, key: bytes | None, *more: Any, **named: Any) -> None:
-    """Waits for room in the producer's queue."""
-    while True:
-        try:
-            return producer.produce(topic, value, key, *more, **named)
-        except BufferError:
-            producer.poll(0.01)
 
 
 def _encoded(value: Any) -> bytes | None:

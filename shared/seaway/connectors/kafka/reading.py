@@ -14,10 +14,10 @@ from seaway.connectors.feeds import Portion
 from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers
 from seaway.connectors.kafka.consuming import consume
 from seaway.connectors.kafka.decoding import Decoded, Decoder
-from seaway.connectors.kafka.ledger import MAX_MESSAGE_BYTES, send
 from seaway.connectors.kafka.options import DEBEZIUM, TopicBlock
 from seaway.connectors.kafka.overlay_decoder import OverlayDecoder
 from seaway.connectors.kafka.positions import Position, Stretch
+from seaway.connectors.kafka.producing import MAX_MESSAGE_BYTES, send
 from seaway.connectors.kafka.row_decoders import AvroDecoder, ContentDecoder, JsonDecoder, TextDecoder
 from seaway.connectors.kafka.tables import Reading
 from seaway.errors import TableFault

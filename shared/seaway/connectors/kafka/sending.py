@@ -14,8 +14,8 @@ from seaway.changes.from_rows import changes_of
 from seaway.connectors.bad_rows import with_key
 from seaway.connectors.kafka import encoders
 from seaway.connectors.kafka.events import Encoded, Encoder, Events, events_of, present_row
-from seaway.connectors.kafka.ledger import send
 from seaway.connectors.kafka.options import DEBEZIUM, KafkaSinkOptions
+from seaway.connectors.kafka.producing import send
 from seaway.connectors.kafka.topics import Topic, Topics, topic_column, topic_of
 from seaway.errors import BadValue, TableFault
 from seaway.model.progress import Cursor
@@ -26,6 +26,7 @@ from seaway.values.columns import lengths
 
 _OVERHEAD_BYTES = 200  # Of a record, its batch and its headers.
 _ANY_PARTITION = -1
+_AT_ONCE = 256  # Messages that are Python objects. A few fit the processor's cache.
 _PLAIN = {
     "json": encoders.JsonEncoder,
     "text": encoders.TextEncoder,
@@ -97,7 +98,8 @@ class Sender:
         events = events_of(changes, [*self._key, *[str(self._topic_column)] * has_old_topic], is_snapshot)
         parts = [(topic, part, *self._encoded(topic, part)) for topic, part in self._by_topic(events)]
         for topic, part, keys, values in parts:
-            self._produce(producer, topic, part.changes.ops, keys, values)
+            for start in range(0, len(part.changes), _AT_ONCE):
+                self._produce(producer, topic, part.changes.ops, keys, values, slice(start, start + _AT_ONCE))
         return sum(values.replaced for *_, values in parts)
 
     def _by_topic(self, events: Events) -> list[tuple[Topic, Events]]:
@@ -132,15 +134,18 @@ class Sender:
             raise with_key(error, present_row(events.changes, self.table.key), int(too_large.argmax()))
         return keys, values
 
-    def _produce(self, producer: Producer, topic: Topic, ops: Any, keys: Encoded | None, values: Encoded) -> None:
-        key_list, value_list = _as_list(keys) if keys else [None] * len(ops), _as_list(values)
+    def _produce(
+        self, producer: Producer, topic: Topic, ops: Any, keys: Encoded | None, values: Encoded, rows: slice
+    ) -> None:
+        ops = ops[rows]
+        key_list, value_list = _as_list(keys, rows) if keys else [None] * len(ops), _as_list(values, rows)
         for row in np.flatnonzero(ops == Op.TRUNCATE).tolist():
             key_list[row] = None
         name, headers, produce = topic.name, values.headers, producer.produce
         tells_deletes, has_tombstones = self._encoder.tells_deletes, bool(keys) and self._options.tombstones
         deletes, partitions = (ops == Op.DELETE).tolist(), self._partitions(topic, value_list)
         for row, (value, key, partition, is_delete) in enumerate(
-            zip(value_list, key_list, partitions, deletes, strict=True)
+            zip(value_list, key_list, partitions, deletes, strict=True), rows.start
         ):
             if not is_delete and row not in headers:
                 try:
@@ -164,8 +169,8 @@ class Sender:
         return [0 if self.table.changelog and not self._key else _ANY_PARTITION] * len(values)
 
 
-def _as_list(encoded: Encoded) -> list[Any]:
-    found: list[Any] = encoded.contents.view(pa.binary()).to_numpy(zero_copy_only=False).tolist()
+def _as_list(encoded: Encoded, rows: slice) -> list[Any]:
+    found: list[Any] = encoded.contents[rows].view(pa.binary()).to_numpy(zero_copy_only=False).tolist()
     if head := encoded.head:
         return [b"".join((head, contents, encoded.tail)) for contents in found]
     return found

@@ -9,8 +9,9 @@ from confluent_kafka import KafkaError
 from confluent_kafka.admin import AclOperation, ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
 
 from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers, has_code
-from seaway.connectors.kafka.ledger import MAX_MESSAGE_BYTES, TOPIC_CONFIG
+from seaway.connectors.kafka.ledger import TOPIC_CONFIG
 from seaway.connectors.kafka.options import TOPIC_NAME, KafkaSinkOptions
+from seaway.connectors.kafka.producing import MAX_MESSAGE_BYTES
 from seaway.errors import BadInput, TableFault, Transient
 from seaway.jobs.placeholders import PLACEHOLDERS, fill_placeholders
 from seaway.model.tables import TableSchema
