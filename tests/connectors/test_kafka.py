@@ -11,13 +11,15 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from seaway.connectors.kafka.avro_schemas import BARE_NAME, row_type, schema_of
+from seaway.connectors.plain import BatchRows
 from seaway.errors import BadInput, BadValue, TableFault
+from seaway.model.progress import Cursor, Split
 from seaway.model.tables import Column
 from seaway.rows.arrow_types import table_from_arrow
 from seaway.rows.kinds import RowKind
 from tests.support.files import EVERY_TYPE, Read, tuples, write
 from tests.support.in_process import run_job
-from tests.support.streaming import ITEMS, LEFT_OUT, Feed, Stream, random_steps
+from tests.support.streaming import ITEMS, LEFT_OUT, LIVE, Feed, Stream, random_steps, texts
 from tests.support.web import SchemaRegistry, serving
 
 FIELDS = {"id": "bigint", "label": "string", "n": "int"}
@@ -174,6 +176,32 @@ def test_a_debezium_topic_tells_its_columns_and_their_changes(settings, block):
     stream.table = ITEMS.but(columns=(*ITEMS.columns, Column(name="more", type="int")), version="2")
     stream.step([(None, (2, "b", 1, 7))])
     assert (feed.take(), feed.changes[0].fills) == ([(2, "b", 1, 7, 0)], {"more": None})
+
+
+@pytest.mark.parametrize(("position", "lsn"), [("1/A@2", 2**32 + 10), ("binlog.000007:1234@1/0-1-5", 0)])
+def test_a_copy_starts_at_any_position_of_a_log(settings, topics, block, position, lsn):
+    stream = Stream(block | {"format": "compatible_debezium_json"}, settings)
+    sink, writer, split = stream.sink, stream.writer, Split(number=0, bounds="")
+    sink.begin_load(writer, ITEMS, LIVE, [split])
+    rows = BatchRows(lambda: [pa.record_batch(texts([(1, "a", 0)], ITEMS))])
+    start = Cursor(topic_id="topic", log_id="log", offset=1, sequence=1, position=position)
+    sink.load_split(writer, ITEMS, LIVE, split, rows, start)
+    (told,) = (json.loads(value)["payload"] for value in topics.values(block["topic"]))
+    assert (told["op"], told["after"], told["source"]["lsn"]) == ("r", {"id": 1, "label": "a", "n": 0}, lsn)
+
+
+def test_a_full_queue_makes_room_though_no_batch_is_full(settings, topics, block):
+    config = {"queue.buffering.max.messages": 100, "linger.ms": 100_000}
+    stream = Stream(block | {"format": "compatible_debezium_json", "kafka.config": config}, settings).copy([])
+    rows = [(n, f"label {n}", n) for n in range(600)]
+    stream.step([*((None, row) for row in rows), (rows[0], (600, "moved", 0))])
+    *inserted, deleted, tombstone, moved = topics.read(block["topic"])
+    assert [tuple(json.loads(message.value())["payload"]["after"].values()) for message in inserted] == rows
+    assert [message.headers() for message in (inserted[-1], deleted, tombstone, moved)] == [
+        None,
+        *[[("__debezium.newkey", b'{"id":600}')]] * 2,
+        [("__debezium.oldkey", b'{"id":0}')],
+    ]
 
 
 def test_what_a_message_cannot_hold_is_named(settings, topics, block):

@@ -1,5 +1,6 @@
 """Sends one table's rows and changes: to which topic and partition, under which key, and with tombstones."""
 
+import re
 import zlib
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,7 @@ from seaway.values.columns import lengths
 
 _OVERHEAD_BYTES = 200  # Of a record, its batch and its headers.
 _ANY_PARTITION = -1
+_LSN = re.compile(r"([0-9A-F]+)/([0-9A-F]+)")  # How PostgreSQL's positions start.
 _AT_ONCE = 256  # Messages that are Python objects. A few fit the processor's cache.
 _PLAIN = {
     "json": encoders.JsonEncoder,
@@ -60,8 +62,8 @@ class Sender:
     def send_rows(self, producer: Producer, batch: pa.RecordBatch, start: Cursor | None) -> int:
         """This and `send_changes` return how many values were replaced."""
         changes = changes_of(batch, [column.name for column in self.table.carried])
-        high, _, low = (start.position if start else "").partition("/")
-        changes = replace(changes, commits=changes.commits + (int(high, 16) << 32 | int(low, 16) if low else 0))
+        if start and (lsn := _LSN.match(start.position)):
+            changes = replace(changes, commits=changes.commits + (int(lsn[1], 16) << 32 | int(lsn[2], 16)))
         return self._send(producer, changes, is_snapshot=start is not None or self._is_compatible)
 
     def send_changes(self, producer: Producer, changes: ChangeBatch) -> int:
