@@ -76,7 +76,6 @@ def test_retries_wait_as_long_as_the_server_asks(settings):
         ((403, {}, b""), NeedsOperator, "/books answered 403"),
         ((500, {}, b""), Transient, "in 2 tries"),
         ((429, {"Retry-After": "86400"}, b""), NeedsOperator, "pause of 86,400 s"),
-        ((302, {"Location": "http://elsewhere.invalid/"}, b""), NeedsOperator, "answered 302"),
         ((200, {"Content-Length": 1 << 40}, b""), NeedsOperator, "more than 256 MiB"),
         (b"<html>", TableFault, "not valid JSON"),
         ([{"id": "seven"}], TableFault, "record 1"),
@@ -86,6 +85,30 @@ def test_a_failure_names_its_cause_and_no_secret(settings, answer, kind, message
     with serving(lambda _: answer) as url, pytest.raises(kind, match=message) as caught:
         Read(settings, block(f"{url}/books?key=hush", retry=1, headers={"Authorization": "hush"}))
     assert "hush" not in str(caught.value)
+
+
+def test_a_redirect_to_another_server_is_refused_and_shows_no_secret(settings):
+    seen = []
+    with (
+        serving(lambda request: seen.append(request) or BOOKS) as other,
+        serving(lambda _: (302, {"Location": other}, b"")) as url,
+        pytest.raises(NeedsOperator, match="answered 302") as caught,
+    ):
+        Read(settings, block(f"{url}/books?key=hush", headers={"Authorization": "hush"}))
+    assert (seen, "hush" in str(caught.value)) == ([], False)
+
+
+@pytest.mark.parametrize(("status", "onward"), [(303, ("GET", b"")), (307, ("POST", b"{}"))])
+def test_a_redirect_within_the_server_is_followed(settings, status, onward):
+    seen = []
+
+    def answer(request):
+        seen.append((request.command, request.body))
+        return BOOKS if request.route == "/books" else (status, {"Location": "/books"}, b"")
+
+    with serving(answer) as url:
+        assert Read(settings, block(url, method="POST", body="{}")).rows == ROWS
+    assert seen == [("POST", b"{}"), onward]
 
 
 def test_sealed_secrets_reach_the_server(settings):

@@ -35,6 +35,9 @@ class Patience:
     connect_s: float = 12
     read_s: float = 60
 
+    def pause_s(self, tries: int) -> float:
+        return min(self.first_pause_s * 2.0 ** min(tries, 30), self.longest_pause_s) * random.uniform(0.5, 1)
+
 
 class Client:
     def __init__(self, url: str, headers: Mapping[str, str], patience: Patience, settings: Settings) -> None:
@@ -46,9 +49,7 @@ class Client:
     def fetch(self, method: str, path: str = "", params: Mapping[str, str] | None = None, body: str = "") -> bytes:
         patience, tries = self._patience, 0
         while True:
-            pause_s = min(patience.first_pause_s * 2 ** min(tries, 30), patience.longest_pause_s) * random.uniform(
-                0.5, 1
-            )
+            pause_s = patience.pause_s(tries)
             try:
                 with self._ask(method, path, params or {}, body) as answer:
                     if 200 <= answer.status_code <= 207:
@@ -93,7 +94,9 @@ class Client:
             if not answer.is_redirect or urlsplit(onward)[:2] != urlsplit(url)[:2]:
                 break
             answer.close()
-            url, query, method = onward, {}, "GET" if answer.status_code == 303 else method
+            url, query = onward, {}
+            if answer.status_code == 303:
+                method, data = "GET", b""
         return answer
 
     def _resolved(self) -> tuple[str, Any]:
