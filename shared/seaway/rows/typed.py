@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from seaway.changes.arrays import Text, numpy_mask, take, text_between, text_bytes
+from seaway.changes.arrays import Text, text_between
 from seaway.errors import BadValue
 from seaway.model.datatypes import Kind
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.arrow_types import arrow_type
 from seaway.rows.text_form import array_items
+from seaway.values.columns import constant, contents, only, pc, valid
 from seaway.values.errors import Misfit
 from seaway.values.from_text import from_text
 
@@ -57,10 +56,9 @@ def _cast(values: Text, wanted: Any) -> Any:
 
 
 def _from_hex(values: Text) -> Any:
-    digits = pc.utf8_slice_codeunits(values, 2).fill_null("")
-    offsets = np.frombuffer(digits.buffers()[1], np.int32)[: len(digits) + 1]
-    decoded = text_between(bytes.fromhex(text_bytes(digits).decode()), offsets // 2).view(pa.binary())
-    return take(decoded, np.arange(len(values)), numpy_mask(values.is_valid()))
+    digits, offsets = contents(pc.coalesce(pc.utf8_slice_codeunits(values, 2), constant("")))
+    decoded = text_between(bytes.fromhex(str(digits.data, "utf-8")), offsets // 2)
+    return only(decoded.view(pa.binary()), valid(values))
 
 
 def _first_misfit(values: Text, wanted: Any) -> str:
