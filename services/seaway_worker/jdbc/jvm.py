@@ -3,27 +3,23 @@
 import contextlib
 import dataclasses
 import functools
-import json
 import logging
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
-from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.sql import DataFrame, SparkSession
 
-from seaway.connectors.jdbc.engine import Described, Facts, Login, Metadata, Read, Row, SqlError, Step
-from seaway.errors import NeedsOperator
+from seaway.connectors.jdbc.engine import Login, Read
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
 from seaway_worker.engine.java_sources import compiled_jar
+from seaway_worker.jdbc.connection import JvmConnection, call, login_json
 
-_MAX_CAUSES = 16
 _SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"
 _log = logging.getLogger(__name__)
 
@@ -52,12 +48,12 @@ class JvmEngine:
         self._settings = settings
         self._releases = ThreadPoolExecutor(1, "jdbc-release")
 
-    def connect(self, login: Login) -> "JvmConnection":
+    def connect(self, login: Login) -> JvmConnection:
         constructor = self._classes().loadClass("seaway.Session").getConstructors()[0]
         jars = _Jars(functools.partial(self._releases.submit, self._release, login.fingerprint))
         with contextlib.ExitStack() as reference:
             reference.enter_context(plugin_cache.using(login.fingerprint, jars, self._settings))
-            session = _call(login, constructor.newInstance, self._array("Object", _as_json(login)))
+            session = call(login, constructor.newInstance, self._array("Object", login_json(login)))
             return JvmConnection(session, login, reference.pop_all())
 
     def frame(self, session: SparkSession, read: Read) -> DataFrame:
@@ -69,7 +65,7 @@ class JvmEngine:
             "driver": "seaway.Bridge",
             "dbtable": f"({read.sql}) seaway_split",
             "fetchsize": str(read.fetch_size),
-            "password": _as_json(read.login),
+            "password": login_json(read.login),
         }
         self._classes()
         options = getattr(jvm, f"{_SPARK_JDBC}.JDBCOptions")(jvm.PythonUtils.toScalaMap(settings))
@@ -118,73 +114,3 @@ class JvmEngine:
 
     def _thread(self) -> Any:
         return self._jvm.java.lang.Thread.currentThread()
-
-
-class JvmConnection:
-    def __init__(self, session: Any, login: Login, reference: contextlib.ExitStack) -> None:
-        self._session, self._call, self._reference = session, functools.partial(_call, login), reference
-
-    @functools.cached_property
-    def facts(self) -> Facts:
-        return Facts(**json.loads(self._call(self._session.facts)))
-
-    def query(self, sql: str, *values: str | int, limit: int = 0) -> list[Row]:
-        rows: list[Row] = json.loads(self._call(self._session.query, sql, json.dumps(values), limit))
-        return rows
-
-    def update(self, sql: str, *values: str | int) -> int:
-        return int(self._call(self._session.update, sql, json.dumps(values)))
-
-    def script(self, sql: str, as_update: bool = False) -> None:
-        self._call(self._session.script, sql, as_update)
-
-    def describe(self, sql: str) -> list[Described]:
-        return [Described(*column) for column in json.loads(self._call(self._session.describe, sql))]
-
-    def metadata(self, what: Metadata, catalog: str = "", schema: str = "", table: str = "") -> list[Row]:
-        rows: list[Row] = json.loads(self._call(self._session.metadata, what, catalog or None, schema or None, table))
-        return rows
-
-    def load(self, file: Path, steps: Sequence[Step], as_text: bool) -> None:
-        self._call(self._session.loader(as_text).load, str(file), json.dumps(list(map(dataclasses.asdict, steps))))
-
-    def begin(self) -> None:
-        self._call(self._session.begin)
-
-    def commit(self) -> None:
-        self._call(self._session.commit)
-
-    def close(self) -> None:
-        with self._reference:
-            self._call(self._session.close)
-
-
-def sql_error(error: Exception, login: Login) -> SqlError | None:
-    """The outermost SQLException among the causes."""
-    for cause in _causes(error):
-        if "getSQLState" in dir(cause):
-            return SqlError(login.hiding(str(cause.getMessage())), cause.getSQLState() or "")
-    return None
-
-
-def _causes(error: Exception) -> list[Any]:
-    cause = error._origin if isinstance(error, CapturedException) else getattr(error, "java_exception", None)
-    causes: list[Any] = []
-    while cause is not None and len(causes) < _MAX_CAUSES:
-        causes.append(cause)
-        cause = cause.getCause()
-    return causes
-
-
-def _call(login: Login, method: Any, *arguments: object) -> Any:
-    try:
-        return method(*arguments)
-    except (Py4JJavaError, CapturedException) as error:
-        if found := sql_error(error, login):
-            raise found from None
-        cause = login.hiding(str(_causes(error)[-1].toString()))
-        raise NeedsOperator(f"The JDBC driver {login.driver} failed: {cause}.", "Try another version of it.") from None
-
-
-def _as_json(login: Login) -> str:
-    return json.dumps(dataclasses.asdict(login))

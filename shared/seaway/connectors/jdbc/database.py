@@ -78,6 +78,11 @@ class Database:
         """Connecting would create it."""
         return self.location.file is not None and not self.location.file.exists()
 
+    @property
+    def starts_empty(self) -> bool:
+        """It is absent, and its URL has no script that would fill it."""
+        return self.is_absent and ";INIT=" not in self.location.url.upper()
+
     def check_driver(self) -> None:
         drivers.check_driver(self._driver, self._options.jars, self._settings)
 

@@ -66,7 +66,7 @@ class Stage:
             if order is None or not all(Path(rows).exists() for rows in order.files):
                 raise NeedsOperator(
                     f"Rows that were staged in {self._folder} are gone.",
-                    "Delete the job and run it again. Every worker and executor needs the same SEAWAY_HOME.",
+                    "Delete the job and run it again. Every worker needs the same SEAWAY_HOME.",
                 )
         return order
 

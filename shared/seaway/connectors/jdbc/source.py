@@ -36,7 +36,7 @@ class DriverSource:
     def tables(self) -> list[TableSchema]:
         database, file = self._database, self._database.location.file
         database.check_driver()
-        if database.is_absent and ";INIT=" not in database.location.url.upper():
+        if database.starts_empty:
             raise BadInput(f"The source database {file} does not exist.", "Correct the path in `url`.")
         with database.connect(
             "The source's tables cannot be listed", "Check `url` and `user`.", BadInput

@@ -48,7 +48,7 @@ class AvroEncoder:
         schema, subject = self._schema(columns, part), f"{topic}-{part}"
         if self._registry and subject not in self._headers:
             self._headers[subject] = header(self._registry.register(subject, schema))
-        rows = picked(typed_struct(values, columns, self._table, len(present)), present)
+        rows = picked(typed_struct(values, columns, self._table), present)
         fields = [self._plain(found, column) for found, column in zip(rows.flatten(), columns, strict=True)]
         parsed, data = fastavro.parse_schema(schema), []
         records: Any = pa.StructArray.from_arrays(fields, [avro_name(column.name) for column in columns])

@@ -155,5 +155,11 @@ class Brokers:
         return {f"sasl.{name}": re.sub(r"\\(.)", r"\1", text) for name, _, text in login} | given
 
 
+def require_right(topic: Any, right: Any) -> None:
+    """For a topic that was described with its rights."""
+    if right not in topic.authorized_operations:
+        raise BadInput(f"Seaway may not {right.name.lower()} the topic {topic.name}.", "Grant it that right.")
+
+
 def has_code(error: BaseException | None, code: int) -> bool:
     return isinstance(error, KafkaException) and error.args[0].code() == code

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Text
 from seaway.connectors.kafka.brokers import Brokers
-from seaway.connectors.kafka.debezium.columns import encoding_of
+from seaway.connectors.kafka.debezium.columns import encoding_of, is_from_mysql
 from seaway.connectors.kafka.debezium.fields import column_of, read_described
-from seaway.connectors.kafka.options import DEBEZIUM, ENVELOPES, KafkaSinkOptions, MessageFormat, TopicBlock
+from seaway.connectors.kafka.options import COMPATIBLE, ENVELOPES, KafkaSinkOptions, MessageFormat, TopicBlock
 from seaway.connectors.kafka.positions import Position, Survey
 from seaway.connectors.kafka.reading import MessageRows
 from seaway.connectors.kafka.tables import Reading
@@ -31,7 +31,7 @@ from seaway.verify.protocols import Comparable
 def comparable(
     brokers: Brokers, options: KafkaSinkOptions, settings: Settings, writer: Writer, given: TableSchema
 ) -> Comparable:
-    is_compatible, is_mysql = options.format == DEBEZIUM[1], any(c.dialect == "mysql" for c in given.columns)
+    is_compatible, is_mysql = options.format == COMPATIBLE, is_from_mysql(given)
     is_shared = writer.table_count > 1 and options.topic and "${table_" not in options.topic
     if is_shared or topic_column(options, given) or (is_compatible and not options.include_schema):
         raise TableFault(

@@ -4,18 +4,17 @@ import json
 import time
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 
-from seaway.changes.arrays import Text, take
+from seaway.changes.arrays import Text
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.events import Columns, Encoded, Events, number_text, present_row, typed_struct
+from seaway.connectors.kafka.events import Columns, Encoded, Events, json_fields, number_text, present_row, typed_struct
 from seaway.connectors.kafka.options import KafkaSinkOptions
 from seaway.errors import TableFault
 from seaway.formats.cell_text import cell_text, literal, refuse_matches
 from seaway.formats.options import WriteFormat
 from seaway.model.tables import Column, TableSchema
-from seaway.values.columns import choose, constant, constants, joined, pc
+from seaway.values.columns import choose, constant, joined, pc
 from seaway.values.errors import Misfit
 from seaway.values.json_write import to_json
 
@@ -34,12 +33,12 @@ class JsonEncoder:
         return Encoded(self._record(events.changes.after, self._table.carried))
 
     def _record(self, values: Columns, columns: Sequence[Column]) -> Text:
-        return to_json(typed_struct(values, columns, self._table, len(next(iter(values.values())))))
+        return to_json(typed_struct(values, columns, self._table))
 
 
 class TextEncoder(JsonEncoder):
     def _record(self, values: Columns, columns: Sequence[Column]) -> Text:
-        rows = typed_struct(values, columns, self._table, len(next(iter(values.values()))))
+        rows = typed_struct(values, columns, self._table)
         spelling, delimiter = WriteFormat.model_validate({"file_format_type": "text"}), self._options.delimiter
         fix, cells = "Choose another field_delimiter, or json.", []
         # Before `||`, a value that ends with `|` would be cut too early.
@@ -65,11 +64,7 @@ class _EnvelopeEncoder(JsonEncoder):
         return self._record(changes.before, known) if known else pa.repeat(constant("null"), len(changes))
 
     def _times_ms(self, events: Events) -> Text:
-        times_us = events.changes.commit_times_us
-        return number_text(np.where(times_us == 0, time.time_ns() // 1000, times_us) // 1000)
-
-    def _origin(self, **names: str) -> str:
-        return json.dumps(names, ensure_ascii=False, separators=(",", ":"))[1:-1]
+        return number_text(events.times_us() // 1000)
 
 
 class DebeziumEncoder(_EnvelopeEncoder):
@@ -79,8 +74,8 @@ class DebeziumEncoder(_EnvelopeEncoder):
         ops, table, times = events.changes.ops, self._table, self._times_ms(events)
         before = choose((ops == Op.UPDATE) | (ops == Op.DELETE), self._old(events), "null")
         after = choose(ops <= Op.UPDATE, self._record(events.changes.after, table.carried), "null")
-        source = self._origin(db=table.database, schema=table.namespace, table=table.name)
-        op = take(constants("r" if events.is_snapshot else "c", "u", "d", "t"), ops.astype(np.int64))
+        source = json_fields(db=table.database, schema=table.namespace, table=table.name)
+        op = events.debezium_ops()
         parts = '{"before":', before, ',"after":', after, f',"source":{{{source},"ts_ms":', times
         return Encoded(joined(*parts, '},"op":"', op, f'","ts_ms":{time.time_ns() // 10**6}}}'))
 
@@ -90,8 +85,8 @@ class CanalEncoder(_EnvelopeEncoder):
         ops, table = events.changes.ops, self._table
         data = self._record(present_row(events.changes, self._names), table.carried)
         old = choose(ops == Op.UPDATE, joined("[", self._old(events), "]"), "null")
-        kind = take(constants("INSERT", "UPDATE", "DELETE"), ops.astype(np.int64))
-        origin = self._origin(database=table.namespace or table.database, table=table.name)
+        kind = events.op_names("INSERT", "UPDATE", "DELETE")
+        origin = json_fields(database=table.namespace or table.database, table=table.name)
         rest = (
             f'",{origin},"pkNames":{json.dumps(table.key or None)},"isDdl":false,"ts":{time.time_ns() // 10**6},"es":'
         )
@@ -103,7 +98,7 @@ class MaxwellEncoder(_EnvelopeEncoder):
         ops, table = events.changes.ops, self._table
         data = self._record(present_row(events.changes, self._names), table.carried)
         old = choose(ops == Op.UPDATE, joined(',"old":', self._old(events)), "")
-        kind = take(constants("insert", "update", "delete"), ops.astype(np.int64))
-        origin = self._origin(database=table.namespace or table.database, table=table.name)
+        kind = events.op_names("insert", "update", "delete")
+        origin = json_fields(database=table.namespace or table.database, table=table.name)
         seconds = pc.utf8_slice_codeunits(self._times_ms(events), 0, -3)
         return Encoded(joined(f'{{{origin},"type":"', kind, '","ts":', seconds, ',"data":', data, old, "}"))

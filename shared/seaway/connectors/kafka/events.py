@@ -1,5 +1,7 @@
 """Changes as the messages that tell of them, whatever their format. Each key's messages keep their order."""
 
+import json
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
@@ -7,13 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from seaway.changes.arrays import Indices, Mask, Text, arrow_numbers
+from seaway.changes.arrays import Indices, Mask, Text, arrow_numbers, take
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.model.tables import Column, TableSchema
 from seaway.rows.arrow_types import arrow_type
 from seaway.rows.text_form import as_text
 from seaway.rows.typed import typed
-from seaway.values.columns import choose, holds, pc
+from seaway.values.columns import choose, constants, holds, pc
 
 Columns = Mapping[str, Any]
 
@@ -25,6 +27,17 @@ class Events:
     changes: ChangeBatch
     moved: Mask  # Both halves of such an update.
     is_snapshot: bool = False
+
+    def times_us(self) -> Indices:
+        """Of the commits. A row that has none gets the present."""
+        return np.where(self.changes.commit_times_us == 0, time.time_ns() // 1000, self.changes.commit_times_us)
+
+    def op_names(self, *names: str) -> Text:
+        """From a name for each `Op`."""
+        return take(constants(*names), self.changes.ops.astype(np.int64))
+
+    def debezium_ops(self) -> Text:
+        return self.op_names("r" if self.is_snapshot else "c", "u", "d", "t")
 
 
 @dataclass
@@ -72,9 +85,9 @@ def present_row(changes: ChangeBatch, names: Sequence[str]) -> dict[str, Any]:
     return found
 
 
-def typed_struct(values: Columns, columns: Sequence[Column], table: TableSchema, count: int) -> Any:
+def typed_struct(values: Columns, columns: Sequence[Column], table: TableSchema) -> Any:
     """A column without values is null."""
-    arrays = []
+    arrays, count = [], len(next(iter(values.values())))
     for column in columns:
         wanted, given = pa.string() if column.unbounded else arrow_type(column.data_type), values.get(column.name)
         if given is None or given.null_count == count:
@@ -82,6 +95,11 @@ def typed_struct(values: Columns, columns: Sequence[Column], table: TableSchema,
         else:
             arrays.append(as_text(given) if column.unbounded else typed(given, column, table).cast(wanted))
     return pa.StructArray.from_arrays(arrays, [column.name for column in columns])
+
+
+def json_fields(**values: object) -> str:
+    """Without the braces."""
+    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))[1:-1]
 
 
 def number_text(numbers: Indices) -> Text:

@@ -11,7 +11,8 @@ from seaway.jobs.options import LowerCase, Options, SourceOptions, TextList, Upp
 from seaway.jobs.schema_block import SchemaBlock
 
 Format = Literal["json", "text", "avro", "debezium_json", "compatible_debezium_json", "canal_json", "maxwell_json"]
-DEBEZIUM = ("debezium_json", "compatible_debezium_json")
+COMPATIBLE = "compatible_debezium_json"
+DEBEZIUM = ("debezium_json", COMPATIBLE)
 ENVELOPES = (*DEBEZIUM, "canal_json", "maxwell_json")  # Each message says what it does to its row.
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[a-zA-Z0-9._-]{1,249}")
 

@@ -7,9 +7,7 @@ import numpy as np
 
 from seaway.changes.batch import Op
 from seaway.connectors.kafka.decoding import Bad, Decoded, as_texts, change_batch, times_of
-from seaway.connectors.kafka.options import TopicBlock
 from seaway.model.tables import TableSchema
-from seaway.settings import Settings
 from seaway.values.columns import constants, holds, numbers, pc, ranges, valid
 from seaway.values.json_index import ABSENT, ARRAY, OBJECT, JsonIndex
 from seaway.values.json_read import read_nodes
@@ -22,7 +20,7 @@ _WITHOUT_ROWS = (
 
 
 class OverlayDecoder:
-    def __init__(self, block: TopicBlock, table: TableSchema, settings: Settings) -> None:
+    def __init__(self, table: TableSchema) -> None:
         self._table = table
 
     def decode(self, messages: Sequence[Any]) -> Decoded:

@@ -107,8 +107,9 @@ class MessageRows:
             described_at_ms = Reading.model_validate_json(table.reading).described_at_ms
             return DebeziumDecoder(block, table, described_at_ms if self._position else None)
         if block.format in ("canal_json", "maxwell_json"):
-            return OverlayDecoder(block, table, settings)
-        plain = {"json": JsonDecoder, "text": TextDecoder}.get(block.format)
-        return (AvroDecoder if not plain else plain if block.declares_columns else ContentDecoder)(
-            block, table, settings
-        )
+            return OverlayDecoder(table)
+        if block.format == "avro":
+            return AvroDecoder(block, table, settings)
+        if not block.declares_columns:
+            return ContentDecoder(block, table)
+        return JsonDecoder(block, table) if block.format == "json" else TextDecoder(block, table)

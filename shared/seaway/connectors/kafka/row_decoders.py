@@ -33,7 +33,7 @@ Values = Sequence[bytes | None]
 
 
 class JsonDecoder:
-    def __init__(self, block: TopicBlock, table: TableSchema, settings: Settings) -> None:
+    def __init__(self, block: TopicBlock, table: TableSchema) -> None:
         self._block, self._table = block, table
 
     def decode(self, messages: Sequence[Any]) -> Decoded:
@@ -86,7 +86,7 @@ class TextDecoder(JsonDecoder):
 
 class AvroDecoder(JsonDecoder):
     def __init__(self, block: TopicBlock, table: TableSchema, settings: Settings) -> None:
-        super().__init__(block, table, settings)
+        super().__init__(block, table)
         self._registry = Registry(block.registry, settings) if block.registry else None
         self._schemas: dict[object, Any] = {}
 

@@ -15,7 +15,7 @@ from seaway.changes.from_rows import changes_of
 from seaway.connectors.bad_rows import with_key
 from seaway.connectors.kafka import encoders
 from seaway.connectors.kafka.events import Encoded, Encoder, Events, events_of, present_row
-from seaway.connectors.kafka.options import DEBEZIUM, KafkaSinkOptions
+from seaway.connectors.kafka.options import COMPATIBLE, DEBEZIUM, KafkaSinkOptions
 from seaway.connectors.kafka.producing import send
 from seaway.connectors.kafka.topics import Topic, Topics, topic_column, topic_of
 from seaway.errors import BadValue, TableFault
@@ -41,7 +41,7 @@ _PLAIN = {
 class Sender:
     def __init__(self, options: KafkaSinkOptions, settings: Settings, topics: Topics, table: TableSchema) -> None:
         self._options, self._topics, self.table = options, topics, table
-        self._topic_column, self._is_compatible = topic_column(options, table), options.format == DEBEZIUM[1]
+        self._topic_column, self._is_compatible = topic_column(options, table), options.format == COMPATIBLE
         self._key = table.key if options.key_fields or table.changelog or self._is_compatible else ()
         self._encoder: Encoder
         if options.format == "avro":

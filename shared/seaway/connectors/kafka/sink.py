@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers, clients
 from seaway.connectors.kafka.ledger import Ledger, ledger_topic
-from seaway.connectors.kafka.options import ENVELOPES, KafkaSinkOptions
+from seaway.connectors.kafka.options import COMPATIBLE, ENVELOPES, KafkaSinkOptions
 from seaway.connectors.kafka.topics import Topics, topic_column, topic_of
 from seaway.connectors.protocols import Alteration, ChangeWriter, Rows, TargetTraits, Writer, Written
 from seaway.errors import BadInput, Transient
@@ -42,7 +42,7 @@ class KafkaSink:
         self._options, self._settings, self._brokers = options, settings, Brokers(options, settings)
         self._topics = Topics(self._brokers, options)
         self._senders: dict[tuple[str, str], Sender] = {}
-        self.marks_unchanged = options.format == "compatible_debezium_json"
+        self.marks_unchanged = options.format == COMPATIBLE
 
     def destination(self, table: TableSchema) -> str:
         return table.path  # Tables that share a topic keep their own columns.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from confluent_kafka.admin import AclOperation  # type: ignore[attr-defined]
 
 from seaway.connectors.feeds import Portion
-from seaway.connectors.kafka.brokers import Brokers
+from seaway.connectors.kafka.brokers import Brokers, require_right
 from seaway.connectors.kafka.options import KafkaSourceOptions, TopicBlock
 from seaway.connectors.kafka.positions import Position, Stretch, Survey, tell_group
 from seaway.connectors.kafka.tables import Describer, Reading
@@ -51,8 +51,7 @@ class KafkaSource:
             for topic, right in needed.items():
                 if topic not in found:
                     raise BadInput(f"The topic {topic} does not exist.", "Create it.")
-                if right not in found[topic].authorized_operations:
-                    raise BadInput(f"Seaway may not {right.name.lower()} the topic {topic}.", "Grant it that right.")
+                require_right(found[topic], right)
             if block.dead_letter_topic in survey.topic_ids:
                 raise BadInput(f"dead_letter_topic {block.dead_letter_topic} is also read.", "Choose another.")
             survey.first_position(self._options.group)

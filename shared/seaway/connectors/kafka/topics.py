@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from confluent_kafka import KafkaError
 from confluent_kafka.admin import AclOperation, ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
 
-from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers, has_code
+from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers, has_code, require_right
 from seaway.connectors.kafka.ledger import TOPIC_CONFIG
 from seaway.connectors.kafka.options import TOPIC_NAME, KafkaSinkOptions
 from seaway.connectors.kafka.producing import MAX_MESSAGE_BYTES
@@ -56,12 +56,13 @@ class Topics:
     def check(self, names: Sequence[str], ledger: str) -> None:
         found = self._brokers.describe([*names, ledger], with_rights=True)
         for name in (*names, ledger):
-            needed = [AclOperation.WRITE, *[AclOperation.READ] * (name == ledger)]
             if name not in found:
                 self._create(name, is_ledger=name == ledger, only_asks=True)
-            elif lacking := [right.name for right in needed if right not in found[name].authorized_operations]:
-                raise BadInput(f"Seaway may not {lacking[0].lower()} the topic {name}.", "Grant it that right.")
-            elif name != ledger:
+                continue
+            require_right(found[name], AclOperation.WRITE)
+            if name == ledger:
+                require_right(found[name], AclOperation.READ)
+            else:
                 self._check_partitions(name, len(found[name].partitions))
 
     def ready(self, name: str, is_ledger: bool = False) -> Topic:

@@ -62,6 +62,10 @@ def encoding_of(column: Column, table: TableSchema) -> Encoding:
     return (own and column.native_type and own(column, table)) or _of_kind(column, table)
 
 
+def is_from_mysql(table: TableSchema) -> bool:
+    return any(column.dialect == "mysql" for column in table.columns)
+
+
 def _of_kind(column: Column, table: TableSchema, digits: int = 6) -> Encoding:
     data_type, tick = column.data_type, 1000 if digits <= 3 else 1
     kind, micro = data_type.kind, "Micro" * (tick == 1)

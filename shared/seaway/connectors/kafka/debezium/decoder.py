@@ -1,6 +1,5 @@
 """Debezium's messages as changes, with or without a schema in them."""
 
-import base64
 import itertools
 import json
 from collections.abc import Sequence
@@ -11,9 +10,9 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Indices, Mask
 from seaway.changes.batch import ChangeBatch, Op
-from seaway.connectors.kafka.debezium.envelope import UNAVAILABLE
 from seaway.connectors.kafka.debezium.fields import column_of, read_declared, read_described
 from seaway.connectors.kafka.debezium.shapes import Shape, Unwrapper
+from seaway.connectors.kafka.debezium.spellings import UNAVAILABLE, UNAVAILABLE_BYTES
 from seaway.connectors.kafka.decoding import Bad, Decoded, as_texts, change_batch, times_of
 from seaway.connectors.kafka.options import TopicBlock
 from seaway.model.datatypes import DataType, Kind
@@ -25,10 +24,9 @@ from seaway.values.json_index import ABSENT, OBJECT, JsonIndex
 from seaway.values.json_read import read_nodes
 
 _OPS = {"c": Op.INSERT, "r": Op.INSERT, "u": Op.UPDATE, "d": Op.DELETE, "t": Op.TRUNCATE}
-_AS_BYTES = base64.b64encode(UNAVAILABLE.encode()).decode()
 _MARKS = [
     json.dumps(m, separators=(",", ":"))
-    for m in (UNAVAILABLE, _AS_BYTES, [UNAVAILABLE], [_AS_BYTES], [*UNAVAILABLE.encode()])
+    for m in (UNAVAILABLE, UNAVAILABLE_BYTES, [UNAVAILABLE], [UNAVAILABLE_BYTES], [*UNAVAILABLE.encode()])
 ]
 _ZEROS = r'^(null|0|0\.0|false|""|\[\]|"AA=="|"1970-01-01T00:00:00Z"|\{"scale":0,"value":"AA=="\})$'
 

@@ -1,6 +1,5 @@
 """The format compatible_debezium_json: Debezium's keys, envelopes and headers."""
 
-import base64
 import json
 import re
 import time
@@ -13,14 +12,14 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Mask, Text, take
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.debezium.columns import encoding_of
-from seaway.connectors.kafka.events import Columns, Encoded, Events, number_text, present_row
+from seaway.connectors.kafka.debezium.columns import encoding_of, is_from_mysql
+from seaway.connectors.kafka.debezium.spellings import UNAVAILABLE, UNAVAILABLE_BYTES
+from seaway.connectors.kafka.events import Columns, Encoded, Events, json_fields, number_text, present_row
 from seaway.connectors.kafka.options import KafkaSinkOptions
 from seaway.errors import TableFault
 from seaway.model.tables import TableSchema
-from seaway.values.columns import choose, constant, constants, joined, pc, picked, spread
+from seaway.values.columns import choose, constant, joined, pc, picked, spread
 
-UNAVAILABLE = "__debezium_unavailable_value"
 _SNAPSHOT_MARKS = "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"
 # A `?` marks what is optional.
 _SOURCE = "version:string connector:string name:string ts_ms:int64 snapshot:string? db:string sequence:string? ts_us:int64? ts_ns:int64?"  # noqa: E501
@@ -36,7 +35,7 @@ class CompatibleEncoder:
     def __init__(self, options: KafkaSinkOptions, table: TableSchema) -> None:
         self._options, self._table = options, table
         self._encodings = {column.name: encoding_of(column, table) for column in table.carried}
-        self._connector = "mysql" if any(column.dialect == "mysql" for column in table.columns) else "postgresql"
+        self._connector = "mysql" if is_from_mysql(table) else "postgresql"
         self._name = options.topic_prefix or options.topic.partition(".")[0]
         self._heads: dict[tuple[str, bool], bytes] = {}
         self._version = f"seaway-{version('seaway')}"
@@ -50,9 +49,9 @@ class CompatibleEncoder:
         after, replaced = self._row(changes.after, has_after, changes.unchanged)
         has_before = (ops == Op.DELETE) | (ops == Op.UPDATE) & table.full_images
         old = {name: values for name, values in changes.before.items() if table.full_images or name in table.key}
-        op = take(constants("r" if events.is_snapshot else "c", "u", "d", "t"), ops.astype(np.int64))
+        op = events.debezium_ops()
         times = f'","ts_ms":{now_ns // 10**6},"ts_us":{now_ns // 1000},"ts_ns":{now_ns}}}'
-        parts = '{"before":', *self._row(old, has_before, {})[0], ',"after":', *after, *self._source(events, now_ns)
+        parts = '{"before":', *self._row(old, has_before, {})[0], ',"after":', *after, *self._source(events)
         encoded = self._wrapped(joined(*parts, ',"transaction":null,"op":"', op, times), topic, is_key=False)
         encoded.replaced = replaced
         if events.moved.any() and table.key:
@@ -91,7 +90,7 @@ class CompatibleEncoder:
         schema = self._encodings[name].schema
         item = schema.get("items", schema)
         if item["type"] == "string" or (item["type"] == "bytes" and "name" not in item):
-            mark = UNAVAILABLE if item["type"] == "string" else base64.b64encode(UNAVAILABLE.encode()).decode()
+            mark = UNAVAILABLE if item["type"] == "string" else UNAVAILABLE_BYTES
             return json.dumps(mark if item is schema else [mark])
         if item is not schema and item["type"] in ("int16", "int32", "int64") and "name" not in item:
             return json.dumps(list(UNAVAILABLE.encode()))
@@ -100,23 +99,23 @@ class CompatibleEncoder:
             "Make the source log whole rows, and run `seaway resync` on the table.",
         )
 
-    def _source(self, events: Events, now_ns: int) -> list[Any]:
+    def _source(self, events: Events) -> list[Any]:
         """All but a change's ordinal is spelt once for its transaction."""
         changes, table = events.changes, self._table
-        times_us = np.where(changes.commit_times_us == 0, now_ns // 1000, changes.commit_times_us)
+        times_us = events.times_us()
         shared = np.stack([changes.commits, changes.transactions, times_us])
         is_first = np.append(True, np.diff(shared).any(axis=0))
         commits, transactions, micros = map(number_text, shared[:, is_first])
-        first = _fields(version=self._version, connector=self._connector, name=self._name)
-        second = _fields(snapshot=json.dumps(events.is_snapshot), db=table.database)
+        first = json_fields(version=self._version, connector=self._connector, name=self._name)
+        second = json_fields(snapshot=json.dumps(events.is_snapshot), db=table.database)
         millis = number_text(times_us[is_first] // 1000)
         head = [f',"source":{{{first},"ts_ms":', millis, f',{second},"sequence":"[\\"', commits, '\\",\\"']
         tail = ['\\"]","ts_us":', micros, ',"ts_ns":', micros, "000,"]
         if self._connector == "mysql":
-            tail += [_fields(table=table.name, server_id=0, gtid=None, file=""), ',"pos":', commits]
+            tail += [json_fields(table=table.name, server_id=0, gtid=None, file=""), ',"pos":', commits]
             tail += [',"row":0,"thread":null,"query":null}']
         else:
-            tail += [_fields(schema=table.namespace, table=table.name), ',"txId":']
+            tail += [json_fields(schema=table.namespace, table=table.name), ',"txId":']
             tail += ["null" if events.is_snapshot else transactions, ',"lsn":', commits]
             tail += [',"xmin":null,"origin":null,"origin_lsn":null}']
         owners = np.cumsum(is_first) - 1
@@ -127,7 +126,7 @@ class CompatibleEncoder:
             return Encoded(payloads)
         if (topic, is_key) not in self._heads:
             schema = self._struct(self._table.key, False, f"{topic}.Key") if is_key else self._envelope(topic)
-            self._heads[topic, is_key] = f'{{{_fields(schema=_ordered(schema))},"payload":'.encode()
+            self._heads[topic, is_key] = f'{{{json_fields(schema=_ordered(schema))},"payload":'.encode()
         return Encoded(payloads, self._heads[topic, is_key], b"}")
 
     def _struct(self, names: Sequence[str], optional: bool, name: str) -> dict[str, Any]:
@@ -168,10 +167,6 @@ def _ordered(schema: dict[str, Any]) -> dict[str, Any]:
     inner = {"fields": list(map(_ordered, schema["fields"]))} if "fields" in schema else {}
     inner |= {"items": _ordered(schema["items"])} if "items" in schema else {}  # type: ignore[dict-item]
     return {key: (schema | inner)[key] for key in (*order, "field") if key in schema}
-
-
-def _fields(**values: object) -> str:
-    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))[1:-1]
 
 
 def _object(cells: dict[str, Any]) -> list[Any]:

@@ -3,18 +3,20 @@
 import base64
 import json
 from collections.abc import Callable, Mapping
-from decimal import Context, Decimal
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from seaway.changes.arrays import Indices
+from seaway.connectors.kafka.debezium.spellings import EXACT, duration_text
 from seaway.connectors.kafka.options import TopicBlock
 from seaway.model.datatypes import MAX_DECIMAL_DIGITS, DataType, Kind
 from seaway.model.tables import Column
 from seaway.rows.arrow_types import arrow_type
-from seaway.rows.text_form import DAY_US, FIRST_DAY, LAST_DAY, as_text
+from seaway.rows.text_form import FIRST_DAY, LAST_DAY, as_text
+from seaway.values.clock import DAY_US
 from seaway.values.columns import choose, from_numbers, lists, matches, numbers, offsets_of, valid
 from seaway.values.errors import Converted
 from seaway.values.from_text import from_text
@@ -22,7 +24,6 @@ from seaway.values.json_index import ABSENT, ARRAY, STRING, WORD, JsonIndex
 from seaway.values.json_read import read_nodes
 
 Field = Mapping[str, Any]
-_EXACT = Context(prec=200_000)
 _PLAIN = {"int8": Kind.INT8, "int16": Kind.INT16, "int32": Kind.INT32, "int64": Kind.INT64, "boolean": Kind.BOOLEAN}
 _PLAIN |= {"float": Kind.FLOAT32, "float32": Kind.FLOAT32, "double": Kind.FLOAT64, "float64": Kind.FLOAT64}
 _PLAIN |= {"bytes": Kind.BYTES}
@@ -58,7 +59,7 @@ def read_described(index: JsonIndex, nodes: Indices, field: Field, is_mysql: boo
     if name in ("Decimal", "VariableScaleDecimal"):
         return _each(index, nodes, lambda value: _decimal_text(value, int(field.get("parameters", {}).get("scale", 0))))
     if name in ("MicroDuration", "MicroTime") and data_type.kind is Kind.TEXT:
-        return _each(index, nodes, _duration_text)
+        return _each(index, nodes, duration_text)
     if name in _COUNTED:
         return _counted(index, nodes, data_type, _COUNTED[name][1])
     if name == "ZonedTimestamp" and (endless := matches(texts := index.text(nodes), "^-?infinity$")).any():
@@ -131,8 +132,8 @@ def _decimal_text(value: Any, scale: int) -> str:
     if isinstance(value, dict):
         value, scale = value["value"], value["scale"]
     if isinstance(value, str):
-        value = Decimal(int.from_bytes(base64.b64decode(value, validate=True), signed=True)).scaleb(-scale, _EXACT)
-    if abs(Decimal(value).adjusted()) > _EXACT.prec:
+        value = Decimal(int.from_bytes(base64.b64decode(value, validate=True), signed=True)).scaleb(-scale, EXACT)
+    if abs(Decimal(value).adjusted()) > EXACT.prec:
         raise ValueError("it is too long")
     return f"{Decimal(value):f}"
 
@@ -144,9 +145,3 @@ def _undescribed_decimal(value: Any, scale: int, block: TopicBlock) -> str:
         if value.lstrip("+").isdigit():
             raise ValueError("it may be a number or base64; set debezium_decimal_handling_mode")
     return _decimal_text(value, scale)
-
-
-def _duration_text(micros: int) -> str:
-    seconds, fraction = divmod(abs(micros), 10**6)
-    whole = f"{'-' * (micros < 0)}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return whole + f".{fraction:06}".rstrip(".0")

@@ -57,9 +57,8 @@ class Shape:
 
     def _default(self, name: str) -> str | None:
         index = JsonIndex(constants(json.dumps(self.fields[name].get("default"))))
-        found: str | None = as_text(read_described(index, np.array(index.roots), self.fields[name], self.is_mysql)[0])[
-            0
-        ].as_py()
+        values = read_described(index, np.array(index.roots), self.fields[name], self.is_mysql).values
+        found: str | None = as_text(values)[0].as_py()
         return found
 
 

@@ -8,9 +8,12 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-_EXACT = Context(prec=200_000)
-_DAY_US = 86_400_000_000
-_UNITS_US = {"year": Fraction(1461, 4) * _DAY_US, "mon": Fraction(1461, 48) * _DAY_US, "day": Fraction(_DAY_US)}
+from seaway.values.clock import DAY_US
+
+UNAVAILABLE = "__debezium_unavailable_value"
+UNAVAILABLE_BYTES = base64.b64encode(UNAVAILABLE.encode()).decode()
+EXACT = Context(prec=200_000)
+_UNITS_US = {"year": Fraction(1461, 4) * DAY_US, "mon": Fraction(1461, 48) * DAY_US, "day": Fraction(DAY_US)}
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 
 
@@ -33,12 +36,12 @@ GEOMETRY["fields"][-1] |= {side: {"type": "string", "optional": False} for side 
 
 
 def unscaled(text: str, scale: int) -> str:
-    number = int(Decimal(text).scaleb(scale, _EXACT))
+    number = int(Decimal(text).scaleb(scale, EXACT))
     return f'"{_base64(number.to_bytes(((number if number >= 0 else ~number).bit_length() + 8) // 8, signed=True))}"'
 
 
 def variable_decimal(text: str) -> str:
-    exponent = Decimal(text).normalize(_EXACT).as_tuple().exponent
+    exponent = Decimal(text).normalize(EXACT).as_tuple().exponent
     if not isinstance(exponent, int):
         raise ValueError(text)
     return f'{{"scale":{max(-exponent, 0)},"value":{unscaled(text, max(-exponent, 0))}}}'
@@ -57,6 +60,12 @@ def duration_us(text: str) -> int:
     return (-1 if text.startswith("-") else 1) * int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * 10**6)
 
 
+def duration_text(micros: int) -> str:
+    seconds, fraction = divmod(abs(micros), 10**6)
+    whole = f"{'-' * (micros < 0)}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return whole + f".{fraction:06}".rstrip(".0")
+
+
 def interval(text: str) -> str:
     """A month is a twelfth of 365.25 days."""
     if "infinity" in text:
@@ -67,8 +76,7 @@ def interval(text: str) -> str:
 
 def zoned_time(text: str) -> str:
     local, offset = re.split("(?=[+-])", text)
-    seconds, fraction = divmod((duration_us(local) - duration_us(offset)) % _DAY_US, 10**6)
-    return f'"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{f".{fraction:06}".rstrip(".0")}Z"'
+    return f'"{duration_text((duration_us(local) - duration_us(offset)) % DAY_US)}Z"'
 
 
 def hstore(text: str) -> str:
