@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from confluent_kafka import TopicPartition
 
-from seaway.connectors.kafka.avro_schemas import BARE_NAME, row_type, schema_of
+from seaway.connectors.kafka.formats.avro_schemas import BARE_NAME, row_type, schema_of
 from seaway.connectors.plain import BatchRows
 from seaway.errors import BadInput, BadValue, TableFault
 from seaway.model.progress import Cursor, Split

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from seaway.changes.batch import ChangeBatch, Op
-from seaway.connectors.jdbc import turns
+from seaway.connectors.jdbc.writing import turns
 from seaway.connectors.plain import BatchRows
 from seaway.errors import NeedsOperator, TableFault
 from seaway.model.progress import Split, TableState

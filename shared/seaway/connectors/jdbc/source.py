@@ -7,12 +7,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from seaway.connectors.jdbc import cursor, splits
 from seaway.connectors.jdbc.catalog import Catalog, quoted
 from seaway.connectors.jdbc.database import Database, close
 from seaway.connectors.jdbc.engine import Read, SqlError
-from seaway.connectors.jdbc.lookup import Lookup, version_of
-from seaway.connectors.jdbc.reading import Reader
+from seaway.connectors.jdbc.reading import cursor, splits
+from seaway.connectors.jdbc.reading.lookup import Lookup, version_of
+from seaway.connectors.jdbc.reading.reader import Reader
 from seaway.connectors.jdbc.source_options import DriverSourceOptions
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Condition, Increment, NeedsEngine, Rows, Selection, schema_changed
@@ -72,7 +72,7 @@ class DriverSource:
         )
 
     def rows_from(self, table: TableSchema, selection: Selection, batches: Iterator[pa.RecordBatch]) -> Rows:
-        from seaway.connectors.jdbc.fetched import converted
+        from seaway.connectors.jdbc.reading.fetched import converted
 
         return BatchRows(lambda: converted(table, selection.columns, batches))
 

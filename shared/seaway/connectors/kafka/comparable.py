@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Text
 from seaway.connectors.kafka.brokers import Brokers
-from seaway.connectors.kafka.debezium.columns import encoding_of, is_from_mysql
-from seaway.connectors.kafka.debezium.fields import column_of, read_described
+from seaway.connectors.kafka.formats.debezium.columns import encoding_of, is_from_mysql
+from seaway.connectors.kafka.formats.debezium.fields import column_of, read_described
 from seaway.connectors.kafka.options import COMPATIBLE, ENVELOPES, KafkaSinkOptions, MessageFormat, TopicBlock
 from seaway.connectors.kafka.positions import Position, Survey
 from seaway.connectors.kafka.reading import MessageRows

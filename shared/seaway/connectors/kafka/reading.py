@@ -13,12 +13,12 @@ from seaway.changes.changelog import as_changelog
 from seaway.connectors.feeds import Portion
 from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers
 from seaway.connectors.kafka.consuming import consume
-from seaway.connectors.kafka.decoding import Decoded, Decoder
+from seaway.connectors.kafka.formats.decoding import Decoded, Decoder
+from seaway.connectors.kafka.formats.overlay_decoder import OverlayDecoder
+from seaway.connectors.kafka.formats.row_decoders import AvroDecoder, ContentDecoder, JsonDecoder, TextDecoder
 from seaway.connectors.kafka.options import DEBEZIUM, TopicBlock
-from seaway.connectors.kafka.overlay_decoder import OverlayDecoder
 from seaway.connectors.kafka.positions import Position, Stretch
 from seaway.connectors.kafka.producing import MAX_MESSAGE_BYTES, send
-from seaway.connectors.kafka.row_decoders import AvroDecoder, ContentDecoder, JsonDecoder, TextDecoder
 from seaway.connectors.kafka.tables import Reading
 from seaway.errors import TableFault
 from seaway.model.evolution import SchemaChange
@@ -102,7 +102,7 @@ class MessageRows:
     def _decoder_for(self, settings: Settings) -> Decoder:
         block, table = self._block, self._table
         if block.format in DEBEZIUM:
-            from seaway.connectors.kafka.debezium.decoder import DebeziumDecoder
+            from seaway.connectors.kafka.formats.debezium.decoder import DebeziumDecoder
 
             described_at_ms = Reading.model_validate_json(table.reading).described_at_ms
             return DebeziumDecoder(block, table, described_at_ms if self._position else None)

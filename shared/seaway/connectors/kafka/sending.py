@@ -13,8 +13,8 @@ from seaway.changes.arrays import Mask, distinct_codes
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.changes.from_rows import changes_of
 from seaway.connectors.bad_rows import with_key
-from seaway.connectors.kafka import encoders
-from seaway.connectors.kafka.events import Encoded, Encoder, Events, events_of, present_row
+from seaway.connectors.kafka.formats import encoders
+from seaway.connectors.kafka.formats.events import Encoded, Encoder, Events, events_of, present_row
 from seaway.connectors.kafka.options import COMPATIBLE, DEBEZIUM, KafkaSinkOptions
 from seaway.connectors.kafka.producing import send
 from seaway.connectors.kafka.topics import Topic, Topics, topic_column, topic_of
@@ -45,11 +45,11 @@ class Sender:
         self._key = table.key if options.key_fields or table.changelog or self._is_compatible else ()
         self._encoder: Encoder
         if options.format == "avro":
-            from seaway.connectors.kafka.avro_writing import AvroEncoder
+            from seaway.connectors.kafka.formats.avro_encoder import AvroEncoder
 
             self._encoder = AvroEncoder(options, settings, table)
         elif self._is_compatible:
-            from seaway.connectors.kafka.debezium.envelope import CompatibleEncoder
+            from seaway.connectors.kafka.formats.debezium.envelope import CompatibleEncoder
 
             self._encoder = CompatibleEncoder(options, table)
         else:

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from seaway.connectors.kafka.avro_schemas import type_of
 from seaway.connectors.kafka.brokers import Brokers
 from seaway.connectors.kafka.consuming import consume
+from seaway.connectors.kafka.formats.avro_schemas import type_of
+from seaway.connectors.kafka.formats.registry import Registry, id_in
 from seaway.connectors.kafka.options import DEBEZIUM, ENVELOPES, TopicBlock
 from seaway.connectors.kafka.positions import Stretch, Survey
-from seaway.connectors.kafka.registry import Registry, id_in
 from seaway.errors import BadInput
 from seaway.jobs.schema_block import SchemaBlock
 from seaway.model.base import Record, digest
@@ -64,7 +64,7 @@ class Describer:
         raise BadInput(f"No message in {block.topics} tells its columns.", "Give a `schema`.")
 
     def _from_debezium(self, block: TopicBlock, reading: Reading) -> TableSchema | None:
-        from seaway.connectors.kafka.debezium.shapes import Unwrapper, version_of
+        from seaway.connectors.kafka.formats.debezium.shapes import Unwrapper, version_of
 
         unwrapper = Unwrapper()
         for message in self._newest(block, reading.topic):

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Mask
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.avro_schemas import BARE_NAME, avro_name, row_type, schema_of
-from seaway.connectors.kafka.events import Columns, Encoded, Events, typed_struct
+from seaway.connectors.kafka.formats.avro_schemas import BARE_NAME, avro_name, row_type, schema_of
+from seaway.connectors.kafka.formats.events import Columns, Encoded, Events, typed_struct
+from seaway.connectors.kafka.formats.registry import Registry, header
 from seaway.connectors.kafka.options import KafkaSinkOptions
-from seaway.connectors.kafka.registry import Registry, header
 from seaway.errors import BadValue
 from seaway.model.tables import Column, TableSchema
 from seaway.settings import Settings

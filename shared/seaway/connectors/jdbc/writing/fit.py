@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from seaway.connectors.jdbc.dialects import Dialect
 from seaway.connectors.jdbc.engine import Described
-from seaway.connectors.jdbc.orders import file_errors
-from seaway.connectors.jdbc.target import Shape
 from seaway.connectors.jdbc.types import column_from
+from seaway.connectors.jdbc.writing.orders import file_errors
+from seaway.connectors.jdbc.writing.target import Shape
 from seaway.errors import TableFault
 from seaway.model.datatypes import FLOATS, INTEGERS, Kind
 from seaway.model.tables import Column, TableSchema

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seaway.connectors.kafka.debezium.fields import Field, column_of, read_described
+from seaway.connectors.kafka.formats.debezium.fields import Field, column_of, read_described
 from seaway.model.base import digest
 from seaway.model.datatypes import FLOATS, INTEGERS, Kind
 from seaway.model.evolution import ChangeKind, SchemaChange

@@ -17,8 +17,8 @@ from seaway.changes.arrays import arrow_mask, arrow_numbers, take
 from seaway.changes.batch import ChangeBatch, Op
 from seaway.changes.changelog import kinded_rows
 from seaway.connectors.jdbc.dialects import Dialect
-from seaway.connectors.jdbc.orders import Action, Order, Partial, Stage, file_errors
 from seaway.connectors.jdbc.types import stored_kind
+from seaway.connectors.jdbc.writing.orders import Action, Order, Partial, Stage, file_errors
 from seaway.connectors.protocols import Written
 from seaway.delegation import delegated, remote_principal
 from seaway.errors import TableFault

@@ -9,7 +9,7 @@ import datetime
 from decimal import Decimal, InvalidOperation
 
 from seaway.connectors.jdbc.engine import Connection
-from seaway.connectors.jdbc.reading import Reader
+from seaway.connectors.jdbc.reading.reader import Reader
 from seaway.errors import TableFault
 from seaway.model.base import Record
 

@@ -8,7 +8,15 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Text
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.events import Columns, Encoded, Events, json_fields, number_text, present_row, typed_struct
+from seaway.connectors.kafka.formats.events import (
+    Columns,
+    Encoded,
+    Events,
+    json_fields,
+    number_text,
+    present_row,
+    typed_struct,
+)
 from seaway.connectors.kafka.options import KafkaSinkOptions
 from seaway.errors import TableFault
 from seaway.formats.cell_text import cell_text, literal, refuse_matches

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
-from seaway.connectors.jdbc.ledger import Ledger
 from seaway.connectors.jdbc.sink_options import DriverSinkOptions
-from seaway.connectors.jdbc.target import Target
+from seaway.connectors.jdbc.writing.ledger import Ledger
+from seaway.connectors.jdbc.writing.target import Target
 from seaway.errors import BadInput
 from seaway.jobs.placeholders import fill_placeholders
 from seaway.model.tables import TableSchema

@@ -14,10 +14,10 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Text
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.avro_schemas import BARE_NAME, avro_name, row_type, schema_of
-from seaway.connectors.kafka.decoding import Bad, Decoded, as_texts, change_batch, times_of
+from seaway.connectors.kafka.formats.avro_schemas import BARE_NAME, avro_name, row_type, schema_of
+from seaway.connectors.kafka.formats.decoding import Bad, Decoded, as_texts, change_batch, times_of
+from seaway.connectors.kafka.formats.registry import HEADER_BYTES, Registry, id_in
 from seaway.connectors.kafka.options import TopicBlock
-from seaway.connectors.kafka.registry import HEADER_BYTES, Registry, id_in
 from seaway.errors import SeawayError
 from seaway.formats.cells import HEX_BYTES
 from seaway.formats.nested_text import SEPARATORS, read_nested

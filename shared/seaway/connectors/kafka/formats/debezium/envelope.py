@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Mask, Text, take
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.debezium.columns import encoding_of, is_from_mysql
-from seaway.connectors.kafka.debezium.spellings import UNAVAILABLE, UNAVAILABLE_BYTES
-from seaway.connectors.kafka.events import Columns, Encoded, Events, json_fields, number_text, present_row
+from seaway.connectors.kafka.formats.debezium.columns import encoding_of, is_from_mysql
+from seaway.connectors.kafka.formats.debezium.spellings import UNAVAILABLE, UNAVAILABLE_BYTES
+from seaway.connectors.kafka.formats.events import Columns, Encoded, Events, json_fields, number_text, present_row
 from seaway.connectors.kafka.options import KafkaSinkOptions
 from seaway.errors import TableFault
 from seaway.model.tables import TableSchema

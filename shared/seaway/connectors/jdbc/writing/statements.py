@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from seaway.connectors.jdbc.catalog import find
 from seaway.connectors.jdbc.engine import Statement, Step
-from seaway.connectors.jdbc.orders import Action, Order, Partial
-from seaway.connectors.jdbc.target import Shape, Target
+from seaway.connectors.jdbc.writing.orders import Action, Order, Partial
+from seaway.connectors.jdbc.writing.target import Shape, Target
 from seaway.errors import BadInput
 from seaway.jobs.placeholders import fill_placeholders
 from seaway.model.tables import TableSchema

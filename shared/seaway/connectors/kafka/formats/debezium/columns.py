@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from seaway.changes.arrays import Text
-from seaway.connectors.kafka.debezium import spellings
+from seaway.connectors.kafka.formats.debezium import spellings
 from seaway.errors import BadValue
 from seaway.model.datatypes import INTEGERS, Kind
 from seaway.model.tables import Column, TableSchema

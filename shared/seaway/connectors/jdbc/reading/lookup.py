@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from seaway.connectors.jdbc.catalog import Catalog, Keys, Name, find
 from seaway.connectors.jdbc.engine import Described, SqlError
-from seaway.connectors.jdbc.reading import NUMBERS, Reading, all_of
+from seaway.connectors.jdbc.reading.reader import NUMBERS, Reading, all_of
 from seaway.connectors.jdbc.source_options import Entry
 from seaway.connectors.jdbc.types import column_from, declared_in_sqlite, is_ordered_text
 from seaway.errors import BadInput

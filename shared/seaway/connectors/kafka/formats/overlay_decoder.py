@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seaway.changes.batch import Op
-from seaway.connectors.kafka.decoding import Bad, Decoded, as_texts, change_batch, times_of
+from seaway.connectors.kafka.formats.decoding import Bad, Decoded, as_texts, change_batch, times_of
 from seaway.model.tables import TableSchema
 from seaway.values.columns import constants, holds, numbers, pc, ranges, valid
 from seaway.values.json_index import ABSENT, ARRAY, OBJECT, JsonIndex

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from seaway.changes.arrays import Indices, Mask
 from seaway.changes.batch import ChangeBatch, Op
-from seaway.connectors.kafka.debezium.fields import column_of, read_declared, read_described
-from seaway.connectors.kafka.debezium.shapes import Shape, Unwrapper
-from seaway.connectors.kafka.debezium.spellings import UNAVAILABLE, UNAVAILABLE_BYTES
-from seaway.connectors.kafka.decoding import Bad, Decoded, as_texts, change_batch, times_of
+from seaway.connectors.kafka.formats.debezium.fields import column_of, read_declared, read_described
+from seaway.connectors.kafka.formats.debezium.shapes import Shape, Unwrapper
+from seaway.connectors.kafka.formats.debezium.spellings import UNAVAILABLE, UNAVAILABLE_BYTES
+from seaway.connectors.kafka.formats.decoding import Bad, Decoded, as_texts, change_batch, times_of
 from seaway.connectors.kafka.options import TopicBlock
 from seaway.model.datatypes import DataType, Kind
 from seaway.model.tables import Column, TableSchema

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from seaway.connectors.jdbc.engine import Connection, SqlError
-from seaway.connectors.jdbc.reading import Reader, all_of
+from seaway.connectors.jdbc.reading.reader import Reader, all_of
 from seaway.model.progress import Split
 
 MAX_SPLITS = 1000  # Each checkpoint lists those that are left.

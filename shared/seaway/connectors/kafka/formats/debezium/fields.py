@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from seaway.changes.arrays import Indices
-from seaway.connectors.kafka.debezium.spellings import EXACT, duration_text
+from seaway.connectors.kafka.formats.debezium.spellings import EXACT, duration_text
 from seaway.connectors.kafka.options import TopicBlock
 from seaway.model.datatypes import MAX_DECIMAL_DIGITS, DataType, Kind
 from seaway.model.tables import Column

@@ -1,0 +1,1 @@
+"""How the source finds tables, cuts them into splits and reads them."""

@@ -1,0 +1,1 @@
+"""How the sink stages rows, and writes them with their receipt."""

@@ -1,0 +1,1 @@
+"""The formats of messages: from changes to bytes, and back."""
