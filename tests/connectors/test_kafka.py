@@ -191,15 +191,15 @@ def test_a_copy_starts_at_any_position_of_a_log(settings, topics, block, positio
 
 
 def test_a_full_queue_makes_room_though_no_batch_is_full(settings, topics, block):
-    config = {"queue.buffering.max.messages": 100, "linger.ms": 100_000}
+    config = {"queue.buffering.max.messages": 300, "linger.ms": 50_000}
     stream = Stream(block | {"format": "compatible_debezium_json", "kafka.config": config}, settings).copy([])
-    rows = [(n, f"label {n}", n) for n in range(600)]
-    stream.step([*((None, row) for row in rows), (rows[0], (600, "moved", 0))])
+    rows = [(n, f"label {n}", n) for n in range(1100)]
+    stream.step([*((None, row) for row in rows), (rows[0], (1100, "moved", 0))])
     *inserted, deleted, tombstone, moved = topics.read(block["topic"])
     assert [tuple(json.loads(message.value())["payload"]["after"].values()) for message in inserted] == rows
     assert [message.headers() for message in (inserted[-1], deleted, tombstone, moved)] == [
         None,
-        *[[("__debezium.newkey", b'{"id":600}')]] * 2,
+        *[[("__debezium.newkey", b'{"id":1100}')]] * 2,
         [("__debezium.oldkey", b'{"id":0}')],
     ]
 

@@ -135,7 +135,8 @@ class Brokers:
 
     def _client(self, kind: Any, tuning: Mapping[str, Any], fixed: Mapping[str, Any]) -> Any:
         usual = {"logger": _log, "log_level": 2, "enable.metrics.push": False, "socket.nagle.disable": True}
-        usual |= {"retry.backoff.ms": 20, "reconnect.backoff.max.ms": 1000, "socket.keepalive.enable": True}
+        usual |= {"retry.backoff.ms": 20, "socket.keepalive.enable": True}
+        usual |= {"reconnect.backoff.ms": 20, "reconnect.backoff.max.ms": 1000}  # Also paces the first connections.
         last = {"bootstrap.servers": resolve_within(self._options.servers, self._settings)}
         given = self._given()
         try:
@@ -153,6 +154,12 @@ class Brokers:
         }
         login = re.findall(r"""(username|password)\s*=\s*(["'])((?:\\.|.)*?)\2""", given.pop("sasl.jaas.config", ""))
         return {f"sasl.{name}": re.sub(r"\\(.)", r"\1", text) for name, _, text in login} | given
+
+
+def await_connection(client: Any, topic: str) -> None:
+    """Unconnected, a client puts its own questions off for half a second."""
+    for _ in range(2):  # The first answer may come over the bootstrap connection, which then closes.
+        client.list_topics(topic, TIMEOUT_S)
 
 
 def require_right(topic: Any, right: Any) -> None:

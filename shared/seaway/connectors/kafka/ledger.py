@@ -13,7 +13,7 @@ from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Producer, TopicPartition
 
-from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers
+from seaway.connectors.kafka.brokers import TIMEOUT_S, Brokers, await_connection
 from seaway.connectors.kafka.options import KafkaSinkOptions
 from seaway.connectors.kafka.producing import TRANSACTION_TUNING, await_full_batches, send
 from seaway.connectors.protocols import Writer
@@ -44,7 +44,7 @@ class Ledger:
         self._notes = brokers.producer({"message.timeout.ms": TIMEOUT_S * 1000}, fixed)
         self._consumer = brokers.consumer(f"{options.transaction_prefix}-ledger")
         with brokers.errors(f"the topic {self._topic}"):
-            self._consumer.list_topics(self._topic, TIMEOUT_S)  # Unconnected, it would wait half a second to ask.
+            await_connection(self._consumer, self._topic)
         self._consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
         self._role, self._producer, self._is_open = "", self._notes, False
         self.everyones: dict[str, Any] = {}
@@ -119,7 +119,7 @@ class Ledger:
     def _transactional(self, role: str) -> Producer:
         producer = self._brokers.producer(TRANSACTION_TUNING, {"transactional.id": self._ids + role})
         with self._brokers.errors(f"the transactional id {self._ids}{role}"):
-            producer.list_topics(self._topic, TIMEOUT_S)  # As for the consumer.
+            await_connection(producer, self._topic)
             producer.init_transactions(TIMEOUT_S)
         return producer
 

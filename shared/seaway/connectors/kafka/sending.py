@@ -28,7 +28,7 @@ from seaway.values.columns import lengths
 _OVERHEAD_BYTES = 200  # Of a record, its batch and its headers.
 _ANY_PARTITION = -1
 _LSN = re.compile(r"([0-9A-F]+)/([0-9A-F]+)")  # How PostgreSQL's positions start.
-_AT_ONCE = 256  # Messages that are Python objects. A few fit the processor's cache.
+_AT_ONCE = 1024  # Messages as Python's bytes, each with its own copy of the schema.
 _PLAIN = {
     "json": encoders.JsonEncoder,
     "text": encoders.TextEncoder,
