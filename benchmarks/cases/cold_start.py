@@ -9,14 +9,14 @@ from benchmarks.harness.meter import Run
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.turns import SEAWAY, durations, in_turns
 from benchmarks.peers import pipes
-from seaway.runtime.jars import kafka_jars, spark_kafka_jars
+from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
 
 ROWS = 1000
 
 
 def measure(rig: Rig, rounds: int, _scale: float) -> list[Result]:
-    for download in (java_home, kafka_jars, spark_kafka_jars):
+    for download in (java_home, kafka_jars):
         download(rig.settings)
     with filled(rig, [ORDERS], ROWS) as source:
         expected = fingerprints(source, [ORDERS])

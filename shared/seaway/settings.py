@@ -42,7 +42,7 @@ class Settings(BaseModel):
     copy_tasks: int = Field(
         default_factory=lambda: min(os.cpu_count() or 2, 8), ge=1, description="Splits that a worker copies at once."
     )
-    lanes: int = Field(3, ge=1, le=16, description="Streaming queries of a worker: one shared, the rest for busy jobs.")
+    lanes: int = Field(3, ge=1, le=16, description="Lanes of a worker: one shared, the rest for busy jobs.")
     max_connections: int = Field(10, ge=6, description="To one database, as a source or as a target, over all workers.")
     checkpoint_path: Path | None = Field(None, description="Holds manifests. Unset means `checkpoints` in the home.")
     checkpoint_storage: str | None = Field(None, repr=False, description="A URL, in place of `checkpoint_path`.")

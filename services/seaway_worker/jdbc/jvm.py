@@ -17,8 +17,8 @@ from pyspark.sql import DataFrame, SparkSession
 from seaway.connectors.jdbc.engine import Login, Read
 from seaway.plugins.cache import plugin_cache
 from seaway.settings import Settings
-from seaway_worker.engine.java_sources import compiled_jar
 from seaway_worker.jdbc.connection import JvmConnection, call, login_json
+from seaway_worker.jdbc.java_sources import compiled_jar
 
 _SPARK_JDBC = "org.apache.spark.sql.execution.datasources.jdbc"
 _log = logging.getLogger(__name__)

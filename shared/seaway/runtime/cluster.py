@@ -16,7 +16,7 @@ from seaway.runtime import logs, processes
 from seaway.runtime.broker import Broker
 from seaway.runtime.class_data import make_archives
 from seaway.runtime.forking import SEAWAY_COMMAND
-from seaway.runtime.jars import kafka_jars, spark_kafka_jars
+from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.layout import BROKER, SUPERVISOR, Layout
 from seaway.runtime.locks import locked
@@ -139,7 +139,6 @@ class LocalCluster:
         self._refuse_what_one_broker_cannot_do()
         java = java_home(self._settings)
         jars = [] if self._settings.kafka else kafka_jars(self._settings)
-        spark_kafka_jars(self._settings)  # For the worker, whose progress bar nobody would see.
 
         processes.shut_down(layout.home)  # Whatever a killed supervisor left behind.
         shutil.rmtree(layout.run, ignore_errors=True)

@@ -13,11 +13,6 @@ def kafka_jars(settings: Settings) -> list[Path]:
     return pinned_jars(settings, "kafka", "Apache Kafka")
 
 
-def spark_kafka_jars(settings: Settings) -> list[Path]:
-    """What Spark lacks to read from Kafka."""
-    return pinned_jars(settings, "spark-kafka", "Spark's Kafka source")
-
-
 def driver_jars(settings: Settings, database: str) -> list[Path]:
     """Empty unless the lock has a JDBC driver for that database."""
     return pinned_jars(settings, f"jdbc-{database}", f"the JDBC driver for {database}")
