@@ -9,6 +9,7 @@ from seaway.errors import BadInput, BadValue
 from tests.connectors.postgres_jobs import Load, fake, jdbc, run
 from tests.connectors.test_postgres_sink import CHANGES, KEYED, PAIR, SPLITS
 from tests.support.database import Database
+from tests.support.in_process import run_job
 from tests.support.mysql import MySqlDatabase, ThrowawayMySql
 
 MIRROR = {"data_save_mode": "ERROR_WHEN_DATA_EXISTS"}
@@ -244,6 +245,16 @@ def test_key_that_is_longer_than_an_index_needs_a_type_from_the_job(db, settings
         run(settings, source, jdbc(db, table="short", primary_keys=["v"]))
     run(settings, source, jdbc(db, primary_keys=["v"], column_types={"t.v": "longtext"}))
     assert rows(db) == [(1, "a" * 2400), (2, "b" * 2400)]
+
+
+def test_unique_index_on_a_computed_column_becomes_a_plain_one(db, settings):
+    source = MySqlDatabase(db.server)
+    source.run("CREATE TABLE t (id int PRIMARY KEY, v int UNIQUE, w int UNIQUE)")
+    source.run("INSERT INTO t VALUES (1, 1, 1), (2, -1, 2)")
+    transform = {"plugin_name": "Sql", "query": "select id, abs(v) as v, w from t"}
+    run_job({"source": [jdbc(source)], "transform": [transform], "sink": [jdbc(db)]}, settings, "job")
+    assert rows(db) == [(1, 1, 1), (2, 1, 2)]
+    assert {"  KEY `v` (`v`)", "  UNIQUE KEY `w` (`w`)"} <= set(definition(db))
 
 
 def test_mirror_replaces_its_own_copy_and_nothing_else(db, settings):

@@ -61,6 +61,13 @@ def test_a_value_that_the_target_would_change_is_refused(settings, request, name
     assert len(before) == 1 and database.texts("SELECT * FROM t") == before
 
 
+def test_unique_index_on_a_computed_column_becomes_a_plain_one(settings, h2, sqlite):
+    h2.run("CREATE TABLE t(id INT PRIMARY KEY, v INT UNIQUE); INSERT INTO t VALUES (1, 1), (2, -1)")
+    transform = {"plugin_name": "Sql", "query": "select id, abs(v) as v from t"}
+    run_job({"source": [h2.block(table_path="t")], "transform": [transform], "sink": [sqlite.block()]}, settings, "job")
+    assert sqlite.rows("SELECT * FROM t ORDER BY id") == [(1, 1), (2, 1)]
+
+
 def test_the_later_row_of_a_key_wins_and_other_columns_stay(settings, database):
     database.run("CREATE TABLE t(id INT PRIMARY KEY, name VARCHAR(9), own INT); INSERT INTO t VALUES (1, 'old', 7)")
     rows = [[1, "a"], [2, "b"], [2, "c"], [1, "d"], [3, None]]

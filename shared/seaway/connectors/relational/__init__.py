@@ -1,1 +1,1 @@
-"""What the sinks for PostgreSQL and MySQL have in common. Nothing here does I/O."""
+"""What the sinks for databases have in common. Nothing here does I/O."""

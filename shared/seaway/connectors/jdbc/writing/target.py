@@ -7,6 +7,7 @@ from seaway.connectors.jdbc.catalog import Catalog, Name, find
 from seaway.connectors.jdbc.engine import Described
 from seaway.connectors.jdbc.sink_options import DriverSinkOptions
 from seaway.connectors.jdbc.types import created_type
+from seaway.connectors.relational.uniqueness import covers_computed_values
 from seaway.errors import BadInput, did_you_mean
 from seaway.jobs.placeholders import fill_placeholders
 from seaway.model.base import digest
@@ -97,8 +98,8 @@ class Target:
             names = {name: quote(name) for name in names}
         key = table.key if indexes else ()
         constraints = [c for c in table.constraints if indexes and c.columns != key and set(c.columns) <= set(names)]
-        unique = [c.columns for c in constraints if c.type == "UNIQUE_KEY"]
-        others = [c.columns for c in constraints if c.type == "INDEX_KEY"]
+        unique = [c.columns for c in constraints if c.type == "UNIQUE_KEY" and not covers_computed_values(table, c)]
+        others = [c.columns for c in constraints if c.type in ("UNIQUE_KEY", "INDEX_KEY") and c.columns not in unique]
         indexed = {name for columns in (key, *unique, *others) for name in columns}
 
         def listed(columns: tuple[str, ...]) -> str:

@@ -10,6 +10,7 @@ from seaway.connectors.mysql.writing import widths
 from seaway.connectors.mysql.writing.column_types import is_native
 from seaway.connectors.mysql.writing.naming import can_hold
 from seaway.connectors.mysql.writing.target import Flavour, Target, TargetColumn
+from seaway.connectors.relational.uniqueness import still_holds
 from seaway.model.base import digest
 from seaway.model.tables import Constraint, TableSchema
 
@@ -106,8 +107,7 @@ def _on_key(table: TableSchema, key: tuple[str, ...], columns: _Columns) -> Inde
 
 def _index(table: TableSchema, constraint: Constraint, columns: _Columns, flavour: Flavour) -> Index | None:
     """None for one that this server cannot build."""
-    # Tables that are merged may share a value, and so may a row and one whose delete was ignored.
-    unique = constraint.type == "UNIQUE_KEY" and (table.key_is_enforced or not any(c.dialect for c in table.columns))
+    unique = constraint.type == "UNIQUE_KEY" and still_holds(table, constraint)
     details = details_of(constraint)
     if details and "parts" not in details:
         return None

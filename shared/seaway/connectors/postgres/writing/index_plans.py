@@ -10,6 +10,7 @@ from seaway.connectors.postgres.details import NATIVE_INDEX, IndexDetails
 from seaway.connectors.postgres.writing.column_types import is_native
 from seaway.connectors.postgres.writing.mysql_types import is_from_mysql
 from seaway.connectors.postgres.writing.target import Target
+from seaway.connectors.relational.uniqueness import is_declared, still_holds
 from seaway.model.base import digest
 from seaway.model.datatypes import Kind
 from seaway.model.tables import Column, Constraint, TableSchema
@@ -48,13 +49,11 @@ def plan_indexes(target: Target, table: TableSchema) -> list[IndexPlan]:
 
 
 def _plans(target: Target, table: TableSchema) -> Iterator[IndexPlan]:
-    is_declared = not any(column.dialect for column in table.columns)
     for index in table.constraints:
         if index.type not in _INDEXES or not target.columns.keys() >= set(index.columns):
             continue
         columns, names = [table.column(name) for name in index.columns], _names(target, table, index)
-        # Merged tables, kept deletions and computed values may all repeat what the source has once.
-        is_true = is_declared or (table.key_is_enforced and all(column.dialect for column in columns))
+        is_true = still_holds(table, index)
         unique = index.type == "UNIQUE_KEY" and is_true
         if index.details and all(map(is_native, columns)) and not any(map(is_from_mysql, table.columns)):
             details = IndexDetails.of(index.details)
@@ -76,7 +75,7 @@ def _plans(target: Target, table: TableSchema) -> Iterator[IndexPlan]:
             continue
         body = f"({', '.join(sql.name(name) + ' DESC' * (name in index.descending) for name in index.columns)})"
         mark = digest(unique, numbers, _numbers(target, index.descending))[:8]
-        yield IndexPlan(names, body, mark, unique, index.columns, is_demanded=is_declared)
+        yield IndexPlan(names, body, mark, unique, index.columns, is_demanded=is_declared(table))
 
 
 def _is_named_as_on_source(index: Constraint, details: IndexDetails) -> bool:
