@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from seaway.changes.batch import ChangeBatch
-from seaway.connectors.localfile import staging
 from seaway.connectors.localfile.sink import LocalFileSink
+from seaway.connectors.localfile.writing import staging
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Writer
 from seaway.errors import BadInput, TableFault

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.manifest import DataFileContent
 
-from seaway.connectors.iceberg import compaction, staging
+from seaway.connectors.iceberg.writing import compaction, staging
 from seaway.connectors.plain import BatchRows
 from seaway.connectors.protocols import Alteration, SchemaChanged, Writer
 from seaway.errors import BadInput, BadValue, TableFault

@@ -19,11 +19,11 @@ _CHILD_TIMEOUT_S = 90
 # So that a child starts in milliseconds.
 _PRELOADED = [
     "pandas",
-    "seaway.connectors.iceberg.change_writer",
+    "seaway.connectors.iceberg.writing.change_writer",
     "seaway.connectors.kafka.sending",
-    "seaway.connectors.localfile.assembling",
-    "seaway.connectors.localfile.file_rows",
-    "seaway.connectors.localfile.staging",
+    "seaway.connectors.localfile.writing.assembling",
+    "seaway.connectors.localfile.writing.file_rows",
+    "seaway.connectors.localfile.writing.staging",
     "seaway.connectors.mysql.sink",
     "seaway.connectors.mysql.writing.load",
     "seaway.connectors.postgres.writing.following",

@@ -6,9 +6,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from seaway.formats import csv_scan, partitions
-from seaway.formats.csv_scan import Dialect, Scan
+from seaway.formats import partitions
 from seaway.formats.formulas import guarded, unguarded
+from seaway.formats.readers import csv_scan
+from seaway.formats.readers.csv_scan import Dialect, Scan
 
 DIALECT = Dialect(",", '"')
 

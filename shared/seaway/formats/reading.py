@@ -9,15 +9,16 @@ import pyarrow as pa
 
 from seaway.changes.arrays import arrow_numbers, text_between
 from seaway.errors import TableFault
-from seaway.formats import columnar_read, limits, packing
-from seaway.formats.cells import typed_rows
-from seaway.formats.csv_read import CsvFile
-from seaway.formats.headings import places_of
-from seaway.formats.inference import infer_columns
-from seaway.formats.json_documents import JsonFile
-from seaway.formats.json_read import infer_json, json_rows
-from seaway.formats.lines import body_of, text_cells
+from seaway.formats import limits, packing
 from seaway.formats.options import ReadFormat
+from seaway.formats.readers import columnar as columnar_read
+from seaway.formats.readers.cells import typed_rows
+from seaway.formats.readers.csv import CsvFile
+from seaway.formats.readers.headings import places_of
+from seaway.formats.readers.inference import infer_columns
+from seaway.formats.readers.json import infer_json, json_rows
+from seaway.formats.readers.json_documents import JsonFile
+from seaway.formats.readers.lines import body_of, text_cells
 from seaway.formats.request import BINARY_COLUMNS, Findings, Input, Range, Request
 from seaway.model.datatypes import Kind
 from seaway.values.columns import constant
@@ -76,11 +77,11 @@ def rows(file: Input, request: Request, part: Range | None = None) -> Iterator[p
 
 def _cell_file(file: Input, request: Request) -> Any:
     if request.options.file_format == "excel":
-        from seaway.formats.excel_read import Sheet
+        from seaway.formats.readers.excel import Sheet
 
         return Sheet(file, request)
     if request.options.file_format == "xml":
-        from seaway.formats.xml_read import XmlFile
+        from seaway.formats.readers.xml import XmlFile
 
         return XmlFile(file, request)
     return CsvFile(file, request)

@@ -117,7 +117,7 @@ def _format(file: Path) -> str:
 
 
 def _sheets(file: Path) -> list[str]:
-    from seaway.formats.excel_read import sheet_names
+    from seaway.formats.readers.excel import sheet_names
     from seaway.formats.request import Input
 
     return sheet_names(Input(str(file), file.name, lambda: file.open("rb"), file.stat().st_size))

@@ -18,8 +18,8 @@ from seaway.model.tables import TableSchema
 from seaway.settings import Settings
 
 if TYPE_CHECKING:
-    from seaway.connectors.iceberg.table_writer import TableWriter
-    from seaway.connectors.iceberg.warehouse import Name, Warehouse
+    from seaway.connectors.iceberg.catalogs.warehouse import Name, Warehouse
+    from seaway.connectors.iceberg.writing.table_writer import TableWriter
     from seaway.verify.protocols import Comparable
 
 
@@ -63,7 +63,7 @@ class IcebergSink:
 
     @contextlib.contextmanager
     def open_changes(self, writer: Writer, stored: Cursor, patience_s: float) -> Iterator[ChangeWriter]:
-        from seaway.connectors.iceberg.change_writer import IcebergChanges
+        from seaway.connectors.iceberg.writing.change_writer import IcebergChanges
 
         with contextlib.ExitStack() as cleanup:
             yield IcebergChanges(lambda table: self._table_writer(writer, self._name(table)), cleanup)
@@ -108,12 +108,12 @@ class IcebergSink:
 
     @functools.cached_property
     def _warehouse(self) -> Warehouse:
-        from seaway.connectors.iceberg.warehouse import Warehouse
+        from seaway.connectors.iceberg.catalogs.warehouse import Warehouse
 
         return Warehouse(self._options, self._settings)
 
     def _table_writer(self, writer: Writer, name: Name) -> TableWriter:
-        from seaway.connectors.iceberg.table_writer import TableWriter
+        from seaway.connectors.iceberg.writing.table_writer import TableWriter
 
         return TableWriter(self._warehouse, self._options, writer, name)
 

@@ -19,8 +19,8 @@ from seaway.settings import Settings
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from seaway.connectors.iceberg.catalogs.warehouse import Warehouse
     from seaway.connectors.iceberg.reading import TableReader
-    from seaway.connectors.iceberg.warehouse import Warehouse
 
 
 class IcebergSource:
@@ -73,7 +73,7 @@ class IcebergSource:
 
     @functools.cached_property
     def _warehouse(self) -> Warehouse:
-        from seaway.connectors.iceberg.warehouse import Warehouse
+        from seaway.connectors.iceberg.catalogs.warehouse import Warehouse
 
         return Warehouse(self._options, self._settings)
 

@@ -19,8 +19,8 @@ from seaway.connectors.kafka.formats.decoding import Bad, Decoded, as_texts, cha
 from seaway.connectors.kafka.formats.registry import HEADER_BYTES, Registry, id_in
 from seaway.connectors.kafka.options import TopicBlock
 from seaway.errors import SeawayError
-from seaway.formats.cells import HEX_BYTES
 from seaway.formats.nested_text import SEPARATORS, read_nested
+from seaway.formats.readers.cells import HEX_BYTES
 from seaway.formats.texts import bytes_from_hex
 from seaway.model.datatypes import NESTED, DataType, Kind
 from seaway.model.tables import TableSchema

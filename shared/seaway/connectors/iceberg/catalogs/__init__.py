@@ -1,0 +1,1 @@
+"""Finds tables in a Hadoop, Hive or REST catalog, over Seaway's disks."""
