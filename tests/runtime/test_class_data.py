@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from seaway.runtime.class_data import make_archives, sharing_options
+from seaway.runtime.class_data import sharing_options, start_making_archives, wait_for_archives
 from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
 from seaway.runtime.layout import Layout
@@ -30,7 +30,8 @@ def is_shared_in_a_run(settings, jar, witness=MAIN):
     home = java_home(Settings.load())
     options = sharing_options(settings, "probe", home, [jar], witness)
     run = subprocess.run([home / "bin" / "java", *options, "-verbose:class", "-cp", jar, MAIN], capture_output=True)
-    make_archives(Layout(settings.home))
+    start_making_archives(settings)
+    wait_for_archives(settings)
     (origin,) = (line for line in run.stdout.decode().splitlines() if f"{MAIN} source:" in line)
     return "shared objects file" in origin
 

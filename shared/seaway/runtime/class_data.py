@@ -4,24 +4,28 @@ A local cluster's JVMs that have no archive list the classes that they load. Whe
 becomes an archive in the downloads, for all homes. A JVM passes over an archive that does not fit it.
 """
 
+import fcntl
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from seaway import durable_files
 from seaway.model.base import digest
 from seaway.runtime.java import environment_without_options
 from seaway.runtime.layout import Layout
+from seaway.runtime.locks import locked
 from seaway.settings import Settings
 
 _KEPT_PER_PROGRAM = 3  # Each Java and each installation has its own.
-_DUMP_TIMEOUT_S = 300
+_DUMP_TIMEOUT_S = 900
+_LOCK = "lock"
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class _Recording:
     class_path: list[str]
     witness: str
     archive: str
+    classes: str = ""
 
 
 def sharing_options(
@@ -41,7 +46,7 @@ def sharing_options(
     """
     java = java_home / "bin" / "java"
     edition = digest(*map(_stamp, [java, java_home / "lib" / "modules", *class_path]))
-    archive = settings.downloads / "class-data" / f"{program}-{edition}.jsa"
+    archive = _folder(settings) / f"{program}-{edition}.jsa"
     if archive.exists():
         return [f"-XX:SharedArchiveFile={archive}"]
     recording = _Recording(str(java), list(map(str, class_path)), witness, str(archive))
@@ -53,42 +58,67 @@ def sharing_options(
     return [f"-XX:DumpLoadedClassList={note.with_suffix('.classes')}"]
 
 
-def make_archives(layout: Layout) -> None:
-    """From what a stopped cluster's JVMs have listed. A failure costs only speed."""
-    for note in layout.run.glob("*.recording"):
-        with suppress(OSError, ValueError, subprocess.SubprocessError):
-            recording = _Recording(**json.loads(note.read_bytes()))
-            note.unlink()
-            _make_archive(recording, note.with_suffix(".classes"))
+def start_making_archives(settings: Settings) -> None:
+    """From what a stopped cluster's JVMs have listed. That takes half a minute, so it outlives the caller.
+
+    A failure costs only speed, and the next cluster lists its classes again.
+    """
+    with suppress(OSError, ValueError):
+        notes = Layout(settings.home).run.glob("*.recording")
+        if not (found := [recording for note in notes if (recording := _take(note))]):
+            return
+        folder = _folder(settings)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / _LOCK).open("a") as lock, tempfile.TemporaryFile("w+") as orders:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # The maker inherits it.
+            json.dump(list(map(asdict, found)), orders)
+            orders.seek(0)
+            subprocess.Popen(
+                [sys.executable, "-m", __name__],
+                cwd=folder,
+                env=os.environ | environment_without_options(),
+                stdin=orders,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[lock.fileno()],
+                process_group=0,
+            )
 
 
-def _make_archive(recording: _Recording, classes: Path) -> None:
-    archive, whole_lines = Path(recording.archive), classes.read_bytes().rpartition(b"\n")[0] + b"\n"
-    if archive.exists() or recording.witness.replace(".", "/").encode() not in whole_lines:
-        return
-    program = archive.name.rpartition("-")[0]
-    draft = archive.with_name(f"{program}-{uuid.uuid4().hex}.part")
-    archive.parent.mkdir(parents=True, exist_ok=True)
-    draft.touch()
+def wait_for_archives(settings: Settings) -> None:
+    with suppress(OSError), locked(_folder(settings) / _LOCK):
+        pass
+
+
+def _take(note: Path) -> _Recording | None:
+    """With its classes, unless no archive should come of them."""
+    recording, listing = _Recording(**json.loads(note.read_bytes())), note.with_suffix(".classes")
+    note.unlink()
+    whole_lines = listing.read_text().rpartition("\n")[0] + "\n" if listing.exists() else ""
+    is_wanted = recording.witness.replace(".", "/") in whole_lines and not Path(recording.archive).exists()
+    return replace(recording, classes=whole_lines) if is_wanted else None
+
+
+def _make_archive(recording: _Recording) -> None:
+    archive = Path(recording.archive)
+    draft, listing = archive.with_name("draft.part"), archive.with_name("draft.classes")
     try:
-        print(f"Preparing the {program} for faster starts (once)", file=sys.stderr)
-        classes.write_bytes(whole_lines)
-        options = "-Xshare:dump", "-Xmx512m", f"-XX:SharedClassListFile={classes}", f"-XX:SharedArchiveFile={draft}"
-        subprocess.run(
-            [recording.java, *options, "-cp", os.pathsep.join(recording.class_path)],
-            cwd=classes.parent,
-            env=os.environ | environment_without_options(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_DUMP_TIMEOUT_S,
-            check=True,
-        )
+        listing.write_text(recording.classes)
+        options = "-Xshare:dump", "-Xmx512m", f"-XX:SharedClassListFile={listing}", f"-XX:SharedArchiveFile={draft}"
+        command = [recording.java, *options, "-cp", os.pathsep.join(recording.class_path)]
+        subprocess.run(command, timeout=_DUMP_TIMEOUT_S, check=True)
         durable_files.sync(draft)  # The JVM checks an archive's header, and trusts the rest.
         draft.replace(archive)
     finally:
         draft.unlink(missing_ok=True)
+        listing.unlink(missing_ok=True)
+    program = archive.name.rpartition("-")[0]
     for old in sorted(archive.parent.glob(f"{program}-*"), key=os.path.getmtime)[:-_KEPT_PER_PROGRAM]:
         old.unlink()
+
+
+def _folder(settings: Settings) -> Path:
+    return settings.downloads / "class-data"
 
 
 def _stamp(file: Path) -> str:
@@ -98,3 +128,15 @@ def _stamp(file: Path) -> str:
     except OSError:
         return str(file)
     return f"{file} {facts.st_size} {facts.st_mtime_ns}"
+
+
+def _main() -> None:
+    os.nice(19)
+    for recording in (_Recording(**fields) for fields in json.load(sys.stdin)):
+        if not Path(recording.archive).exists():  # A program that was restarted has listed its classes twice.
+            with suppress(OSError, subprocess.SubprocessError):
+                _make_archive(recording)
+
+
+if __name__ == "__main__":
+    _main()

@@ -14,7 +14,7 @@ from pathlib import Path
 from seaway.errors import BadInput, NeedsOperator
 from seaway.runtime import logs, processes
 from seaway.runtime.broker import Broker
-from seaway.runtime.class_data import make_archives
+from seaway.runtime.class_data import start_making_archives
 from seaway.runtime.forking import SEAWAY_COMMAND
 from seaway.runtime.jars import kafka_jars
 from seaway.runtime.java import java_home
@@ -103,7 +103,7 @@ class LocalCluster:
             return processes.shut_down(self._layout.home)
         with locked(self._layout.lock):
             was_running = processes.shut_down(self._layout.home, at_once)
-            make_archives(self._layout)
+            start_making_archives(self._settings)
         return was_running
 
     def erase(self) -> None:
