@@ -1,3 +1,4 @@
+import asyncio
 import errno
 import logging
 import socket
@@ -21,6 +22,13 @@ _MAX_CONNECTIONS = 1000
 _log = logging.getLogger(__name__)
 
 
+class _RestingServer(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """Uvicorn's own looks for signals ten times a second. Only the Date header needs a tick."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(1)
+
+
 def run(settings: Settings) -> None:
     access, cluster = Access.of(settings), Cluster(settings)
     webhook = None
@@ -41,7 +49,7 @@ def run(settings: Settings) -> None:
         durable_files.write_atomically(settings.local_gateway_file, url.encode())
     announce_ready()
     # Not in the main thread, where it would take over the signals.
-    start_vital_thread("http", lambda: uvicorn.Server(config).run([listener])).join()
+    start_vital_thread("http", lambda: _RestingServer(config).run([listener])).join()
     raise RuntimeError("The HTTP server stopped.")
 
 

@@ -81,7 +81,9 @@ class Watch:
 
     def __init__(self, settings: Settings, starts: Mapping[str, int], windows: Windows) -> None:
         self._topics, self._windows = set(starts), windows
-        self._consumer = new_consumer(settings, {"enable.partition.eof": False, "max.partition.fetch.bytes": 4 << 20})
+        wait_ms = 3000 if len(starts) == 1 else 500  # A cache that missed the start of a fetch waits for its end.
+        overrides = {"enable.partition.eof": False, "max.partition.fetch.bytes": 4 << 20, "fetch.wait.max.ms": wait_ms}
+        self._consumer = new_consumer(settings, overrides)
         self._consumer.assign([TopicPartition(topic, 0, offset) for topic, offset in starts.items()])
 
     def wait(self, timeout_s: float) -> News:

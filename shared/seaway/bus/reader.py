@@ -39,7 +39,9 @@ class TopicReader:
         name = topic.of(settings)
         require_access(settings)
         # Closing a consumer waits for its last fetch, but short fetches keep an idle broker busy.
-        self._consumer = new_consumer(settings, {"fetch.wait.max.ms": 2000 if for_ever else 100})
+        # A partition whose start must be looked up waits for one too.
+        wait_ms = (5000 if from_now else 2000) if for_ever else 100
+        self._consumer = new_consumer(settings, {"fetch.wait.max.ms": wait_ms})
         try:
             with kafka_errors():
                 metadata = self._consumer.list_topics(name, timeout=_TIMEOUT_S).topics[name]

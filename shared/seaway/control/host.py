@@ -14,7 +14,7 @@ import faust
 from seaway.bus.clients import SILENT_BROKER_S
 from seaway.bus.publisher import Publisher
 from seaway.bus.security import Security, security_of
-from seaway.control.leaving import leave_group_on_stop
+from seaway.control.consumer import leave_group_on_stop, rest_between_fetches
 from seaway.control.machine import Machine
 from seaway.control.partition import Input, Partition, Perform
 from seaway.process import announce_ready, crash
@@ -56,6 +56,7 @@ class _Host:
         app.on_partitions_assigned.connect(self._on_assigned)
         await app.start()
         leave_group_on_stop(app)
+        rest_between_fetches(app)
         await self._assigned.wait()
         for partition in list(self._partitions.values()):
             await partition.loaded.wait()
@@ -78,7 +79,7 @@ class _Host:
             topic_disable_leader=True,
             topic_allow_declare=False,
             broker_session_timeout=6,
-            broker_heartbeat_interval=1,
+            broker_heartbeat_interval=2,
             consumer_auto_offset_reset="earliest",
             # A restarted instance takes its partitions back without waiting for the session to end.
             consumer_group_instance_id=f"{self._name}-{instance}" if instance else None,

@@ -27,6 +27,8 @@ JVM_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:GuaranteedSafepointInterval=0",
     "-Djava.awt.headless=true",
     "-Djava.net.preferIPv4Stack=true",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
@@ -86,7 +88,6 @@ broker.session.timeout.ms=2000000000
 controlled.shutdown.enable=false
 
 log.cleaner.dedupe.buffer.size=8388608
-log.cleaner.backoff.ms=5000
 num.network.threads=2
 num.io.threads=4
 background.threads=2

@@ -1,4 +1,4 @@
-"""Leaves a faust app's consumer group, so that the others take its partitions without waiting for a timeout."""
+"""What faust has no setting for in its aiokafka consumer."""
 
 import asyncio
 from typing import Any
@@ -7,9 +7,19 @@ from aiokafka.protocol.group import LeaveGroupRequest  # type: ignore[import-unt
 
 from seaway.process import hand_over_with
 
+_LOOK_AGAIN_S = 2
+
+
+def rest_between_fetches(app: Any) -> None:
+    """Its fetcher is woken by every answer, yet also looks five times a second."""
+    app.consumer._thread._consumer._fetcher._fetcher_timeout = _LOOK_AGAIN_S
+
 
 def leave_group_on_stop(app: Any) -> None:
-    """Nothing has to be finished first: the next owner fences this one, and reads what it stored."""
+    """The others then take its partitions without waiting for a timeout.
+
+    Nothing has to be finished first: the next owner fences this one, and reads what it stored.
+    """
 
     def leave() -> None:
         thread = app.consumer._thread
