@@ -14,8 +14,8 @@ from benchmarks.harness.rig import Failed, Rig
 from benchmarks.harness.turns import SEAWAY, Runs, compared, in_turns
 from benchmarks.peers import dlt_process, spark
 
-ROWS = 1_000_000
-_WARM_UP_SCALE = 0.25
+_SIZES = 1_000_000, 4_000_000
+_WARM_UP_ROWS = 250_000
 # Each side chooses types of its own.
 _AS_ON_POSTGRES = """SELECT id, customer, quantity, price, weight, paid::int::boolean, placed::timestamptz, due,
     reference::uuid, note FROM orders"""
@@ -42,10 +42,9 @@ def measure(rig: Rig, rounds: int, scale: float) -> list[Result]:
                     expected = fingerprint(oracle, ORDERS.select(1, rows))
                 return in_turns(rounds, lambda: {n: _copied(rig, expected, copy) for n, copy in sides.items()}, False)
 
-        rows = int(ROWS * scale)
-        runs(1, int(rows * _WARM_UP_SCALE))
-        targets = {spark.JDBC: 3, dlt_process.NAME: 1}
-        return [compared("MySQL to PostgreSQL", rows, "rows", runs(rounds, rows), targets)]
+        runs(1, int(_WARM_UP_ROWS * scale))
+        targets, sizes = {spark.JDBC: 3, dlt_process.NAME: 1}, [int(rows * scale) for rows in _SIZES]
+        return [compared("MySQL to PostgreSQL", rows, "rows", runs(rounds, rows), targets) for rows in sizes]
 
 
 def _keyed(rig: Rig, pid: int, load: Callable[[Database], None], target: Database) -> Run:

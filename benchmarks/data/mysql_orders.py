@@ -31,10 +31,10 @@ def source_server(rig: Rig) -> Iterator[tuple[Rig, Any]]:
 
 @contextlib.contextmanager
 def servers(rig: Rig) -> Iterator[tuple[Rig, Any, Any]]:
-    """The same, and a target with MySQL's durable defaults."""
+    """The same, and a target with MySQL's durable defaults that allows LOAD DATA LOCAL, as the manual advises."""
     with (
         source_server(rig) as (rig, source),
-        ThrowawayMySql(rig.settings, "mysql", DURABLE | _ROOMY | {"server_id": 2}) as target,
+        ThrowawayMySql(rig.settings, "mysql", DURABLE | _ROOMY | {"server_id": 2, "local_infile": 1}) as target,
     ):
         yield _counting(rig, target), source, target
 

@@ -1,5 +1,6 @@
 """What tasks share, and those that a stream runs outside its lane. Errors come back as results."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from seaway.model.plans import PipelinePlan
 from seaway.settings import Settings
 from seaway.transforms.on_changes import with_marks
 from seaway_worker.engine.bindings import bound
-from seaway_worker.streams.advance import advance
+from seaway_worker.streams.advance import Frames, advance
 from seaway_worker.streams.standing import Standing, Step, next_turn
 
 _CATCH_UP_PATIENCE_S = 300
@@ -31,11 +32,16 @@ def cache_of(settings: Settings, plan: PipelinePlan, topic_id: str) -> AbstractC
     return _cache_readers.borrow(plan.source_id, topic_id, functools.partial(CacheReader, settings, plan.source_id))
 
 
+def cached_frames(settings: Settings, standing: Standing) -> Frames:
+    """After the cursor. Closing them returns their reader to its pool."""
+    with cache_of(settings, standing.plan, standing.cursor.topic_id) as cache, contextlib.suppress(GeneratorExit):
+        yield from cache.after(standing.cursor.offset)
+
+
 def catch_up(settings: Settings, standing: Standing) -> Step | SeawayError:
     def from_cache() -> Step:
         binding = bound(standing.plan, standing.epoch, settings)
-        with cache_of(settings, standing.plan, standing.cursor.topic_id) as cache:
-            return advance(standing, binding, cache.after(standing.cursor.offset), _CATCH_UP_PATIENCE_S, alone=True)
+        return advance(standing, binding, cached_frames(settings, standing), _CATCH_UP_PATIENCE_S, alone=True)
 
     return as_result(from_cache)
 

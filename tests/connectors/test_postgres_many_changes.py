@@ -29,7 +29,7 @@ def pair(postgres_server):
 
 @pytest.fixture
 def mirror(pair, settings, monkeypatch):
-    for module in ("new_rows", "apply"):
+    for module in ("copy_data", "apply"):
         monkeypatch.setattr(f"seaway.connectors.postgres.writing.{module}.MANY_ROWS", 2)
     return Mirror(*map(wipe, pair), settings)
 

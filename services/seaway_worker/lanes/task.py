@@ -5,21 +5,19 @@ import itertools
 import logging
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum, auto
 from multiprocessing.connection import Connection
 
-from seaway.cache.frames import StoredFrame
 from seaway.process import crash
 from seaway.settings import Settings
 from seaway_worker.engine.bindings import bound
 from seaway_worker.engine.desk import DeskAddress
 from seaway_worker.lanes.windows import Watch, Windows
-from seaway_worker.streams.advance import advance
+from seaway_worker.streams.advance import Frames, advance
 from seaway_worker.streams.standing import Standing, Step
-from seaway_worker.tasks import as_result, cache_of
+from seaway_worker.tasks import as_result, cached_frames
 
 STEPS_AT_ONCE = 3  # So that one decodes while another waits for its target.
 SIGN_OF_LIFE_S = 4
@@ -98,12 +96,12 @@ class _LaneTask:
         binding = bound(trip.standing.plan, trip.standing.epoch, self._settings)
         return advance(trip.standing, binding, self._frames(trip), _PATIENCE_S, alone=False)
 
-    def _frames(self, trip: Trip) -> Iterator[StoredFrame]:
+    def _frames(self, trip: Trip) -> Frames:
         """Those in the window, preceded by any that only the cache has."""
         cursor = trip.standing.cursor
         frames = self._windows.between(trip.topic, cursor.offset, trip.until)
         if not frames or frames[0].frame.sequence != cursor.sequence + 1:
             end = frames[0].offset if frames else trip.until + 1
-            with cache_of(self._settings, trip.standing.plan, cursor.topic_id) as cache:
-                yield from itertools.takewhile(lambda stored: stored.offset < end, cache.after(cursor.offset))
+            with contextlib.closing(cached_frames(self._settings, trip.standing)) as cached:
+                yield from itertools.takewhile(lambda stored: stored.offset < end, cached)
         yield from frames

@@ -3,13 +3,15 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 
 from seaway.cache.frames import StoredFrame, chained
 from seaway.model.frames import Barrier, Frame
 from seaway.planner.binding import Binding
 from seaway_worker.streams.applier import Applier
 from seaway_worker.streams.standing import Standing, Step, weight_of
+
+Frames = Generator[StoredFrame, None, None]
 
 _CHUNK_BYTES = 4 << 20  # Decoded at once, while the chunk before is written.
 
@@ -18,17 +20,20 @@ class _CommitNotCached(Exception):
     """The cache ends inside the transaction that is being applied."""
 
 
-def advance(
-    standing: Standing, binding: Binding, frames: Iterable[StoredFrame], patience_s: float, alone: bool
-) -> Step:
+def advance(standing: Standing, binding: Binding, frames: Frames, patience_s: float, alone: bool) -> Step:
     """Only a pipeline that is `alone` in its task takes on a transaction larger than a stretch."""
-    started = time.monotonic()
-    if detour := standing.detour:
-        frames = itertools.takewhile(lambda stored: stored.offset <= detour.until, frames)
-    remaining = chained(standing.cursor, frames)
+    with contextlib.closing(frames):
+        return _advance(standing, binding, frames, patience_s, alone)
+
+
+def _advance(standing: Standing, binding: Binding, frames: Frames, patience_s: float, alone: bool) -> Step:
+    started, detour = time.monotonic(), standing.detour
+    wanted = itertools.takewhile(lambda stored: not detour or stored.offset <= detour.until, frames)
+    remaining = chained(standing.cursor, wanted)
     stretch, is_full = _take(remaining, standing.stretch_bytes)
     whole = max((place for place, stored in enumerate(stretch, 1) if stored.frame.at_boundary), default=0)
     if whole:
+        frames.close()  # Or their reader would go on asking the broker for more.
         chosen: Iterator[StoredFrame] = iter(stretch[:whole])
     elif is_full and alone:
         chosen = itertools.chain(stretch, _through_commit(remaining))

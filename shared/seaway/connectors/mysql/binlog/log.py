@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
 
 _PACKET_INTERVAL_S = 0.025
-_POLL_S = 0.05
+# A Kafka transaction costs the broker more than a packet does, so a backlog sends several in each.
+_POLL_S, _PACKETS_AT_ONCE = 0.1, 8
 _WAIT_S = 0.02
 _WAIT_FOR_SIZES_S = _QUIET_AFTER_S = 2
 _VERIFY_AFTER_QUIET_S = 5.0
@@ -83,10 +84,14 @@ class MySqlLog:
             raise self._failure
         deadline = time.monotonic() + _POLL_S
         try:
-            while not packer.ready and time.monotonic() < deadline:
+            while len(packer.ready) < _PACKETS_AT_ONCE and time.monotonic() < deadline:
                 next(steps)
+                if self._stream and not self._stream.is_drained:
+                    continue
                 if packer.has_commit and time.monotonic() - self._last_packet >= _PACKET_INTERVAL_S:
                     packer.cut()
+                if packer.ready:
+                    break
         except SeawayError as error:
             self._failure = error  # What came before it is delivered first.
             if isinstance(error, LogLost):

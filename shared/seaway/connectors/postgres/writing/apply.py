@@ -18,7 +18,7 @@ from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import ConstraintViolation
 from seaway.connectors.postgres.text_format import array_literal, bare_array_literal
-from seaway.connectors.postgres.writing.new_rows import MANY_ROWS, CopyData, copy_data
+from seaway.connectors.postgres.writing.copy_data import MANY_ROWS, CopyData, copy_data
 from seaway.connectors.postgres.writing.target import Target, empty
 from seaway.errors import BadValue
 from seaway.model.tables import TableSchema
@@ -71,7 +71,7 @@ class TableApplier:
     def _apply_sets(self, changes: ChangeBatch) -> None:
         folded, table = fold_keyed(changes, self._table.key, self._exact), self._target.own_rows
         is_worth_a_thread = min(len(folded.inserted), len(folded.updated) + len(folded.deleted)) >= MANY_ROWS
-        encoded = _encoders.submit(copy_data, folded.inserted, self._table, self._target) if is_worth_a_thread else None
+        encoded = _encoders.submit(self._encoded, folded.inserted) if is_worth_a_thread else None
         if len(folded.deleted):
             rows = self._relation(folded.deleted)
             self._run(_BY_INDEX, f"DELETE FROM {table} t USING (", rows, f") d WHERE {self._same_key()}")
@@ -156,9 +156,12 @@ class TableApplier:
 
     def _copy(self, rows: RowSet, data: CopyData | None = None) -> None:
         if len(rows):
-            data = data or copy_data(rows, self._table, self._target)
+            data = data or self._encoded(rows)
             statement = sql.copy_in(self._target.name.quoted, rows.columns, data.is_binary)
             self._connection.copy(statement, io.BytesIO(data.contents))
+
+    def _encoded(self, rows: RowSet) -> CopyData:
+        return copy_data(rows.columns, {n: self._target.columns[n].base_type for n in rows.columns}, self._table)
 
     def _relation(self, rows: RowSet, extras: Mapping[str, bytes] | None = None) -> bytes:
         """A query with `new<n>` for the n-th column's values, and `keeps<n>` where that is unchanged."""

@@ -54,7 +54,7 @@ def type_for(column: Column) -> str:
 def is_usual_type(column: Column, spelling: str) -> bool:
     """Whether it is PostgreSQL's own for the column's Arrow type, so that the two read a text as the same value."""
     kind = column.data_type.kind
-    return kind not in NESTED and _spelled(column.data_type) == (
+    return kind not in (*NESTED, Kind.NULL) and _spelled(column.data_type) == (
         spelling if kind is Kind.DECIMAL else without_length(spelling)
     )
 

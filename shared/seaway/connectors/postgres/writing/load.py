@@ -12,9 +12,8 @@ from seaway.connectors.bad_rows import first_failing, with_key
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.failures import RejectedValue
-from seaway.connectors.postgres.text_format import copy_text
-from seaway.connectors.postgres.writing.binary_write import copy_binary
 from seaway.connectors.postgres.writing.column_types import holds, is_native
+from seaway.connectors.postgres.writing.copy_data import copy_data
 from seaway.connectors.postgres.writing.fitting import Fitter, refusal
 from seaway.connectors.postgres.writing.merge import KIND, PLACE
 from seaway.connectors.postgres.writing.target import Target
@@ -56,7 +55,7 @@ def copy_rows(
         if split is not None:
             kinds = batch[ROW_KIND].cast(pa.int16()) if table.changelog else arrow_numbers(np.zeros(len(batch)))
             arrays += [kinds, arrow_numbers(split * _ROWS_PER_SPLIT + start + count + np.arange(len(batch)))]
-        count += _copy(connection, target, into, types, arrays, key)
+        count += _copy(connection, table, target, into, types, dict(zip(types, arrays, strict=True)), key)
     return count
 
 
@@ -82,17 +81,22 @@ def _fitted(fitter: Fitter, table: TableSchema, given: dict[str, Any], key: dict
 
 
 def _copy(
-    connection: Connection, target: Target, into: str, types: dict[str, str], arrays: list[Any], key: dict[str, Any]
+    connection: Connection,
+    table: TableSchema,
+    target: Target,
+    into: str,
+    types: dict[str, str],
+    columns: dict[str, Any],
+    key: dict[str, Any],
 ) -> int:
-    binary = copy_binary(arrays, list(types.values()))
-    data = binary or copy_text([as_text(values) for values in arrays])
+    data = copy_data(columns, types, table)
     try:
-        return connection.copy(sql.copy_in(into, types, binary is not None), io.BytesIO(data))
+        return connection.copy(sql.copy_in(into, types, data.is_binary), io.BytesIO(data.contents))
     except RejectedValue as error:
-        if not (place := error.place) or not 0 < place.line <= len(arrays[0]):
+        if not (place := error.place) or not 0 < place.line <= len(next(iter(columns.values()))):
             raise
         named: BadValue = error
-        if place.column in types:
-            value = as_text(arrays[list(types).index(place.column)].slice(place.line - 1, 1))[0].as_py()
+        if place.column in columns:
+            value = as_text(columns[place.column].slice(place.line - 1, 1))[0].as_py()
             named = refusal(target, place.column, value, error.detail)
         raise with_key(named, key, place.line - 1) from None

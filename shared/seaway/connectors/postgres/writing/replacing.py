@@ -18,11 +18,8 @@ _HIDDEN = "\0"  # No JSON has it unescaped.
 
 def invalid_dates(values: Any) -> Mask | None:
     """None if there are none."""
-    if values.type != pa.string():
-        is_date = pa.types.is_date(values.type)
-        earliest = pc.min(values.view(pa.int32() if is_date else pa.int64())).as_py() or 0
-        if earliest >= FIRST_DAY * (1 if is_date else DAY_US):
-            return None
+    if _are_surely_valid(values):
+        return None
     texts = as_text(values)
     found = _matching(texts, _INVALID_DATE)
     if b"-02-29" in text_bytes(texts):
@@ -45,6 +42,20 @@ def without_nul(texts: Text, is_jsonb: bool, replacement: str) -> Text:
         for old, new in ((_ESCAPED_BACKSLASH, _HIDDEN), (_ESCAPED_NUL, replacement), (_HIDDEN, _ESCAPED_BACKSLASH)):
             texts = pc.replace_substring(texts, old, new)
     return texts
+
+
+def _are_surely_valid(values: Any) -> bool:
+    """Reading the dates is several times quicker than matching them."""
+    if values.type == pa.string():
+        if b"B" in text_bytes(values):
+            return False
+        try:
+            values = pc.binary_slice(values.view(pa.binary()), 0, len("2000-01-01")).view(pa.string()).cast(pa.date32())
+        except pa.ArrowInvalid:
+            return False
+    is_date = pa.types.is_date(values.type)
+    earliest: int = pc.min(values.view(pa.int32() if is_date else pa.int64())).as_py() or 0
+    return earliest >= FIRST_DAY * (1 if is_date else DAY_US)
 
 
 def _matching(texts: Text, pattern: str) -> Mask:
