@@ -153,6 +153,7 @@ def test_dates_are_invalid_exactly_where_the_calendar_lacks_them():
     valid = [bool(y and m and 0 < d <= calendar.monthrange(y, m)[1]) for y, m, d in dates]
     found = replacing.invalid_dates(pa.array([f"{y:04}-{m:02}-{d:02} 00:00:00" for y, m, d in dates]))
     assert (~found).tolist() == valid
+    assert [replacing.invalid_dates(pa.array([f"{y:04}-{m:02}-{d:02}", None])) is None for y, m, d in dates] == valid
     assert replacing.invalid_dates(pa.array([-719_163, None, -719_162], pa.date32())).tolist() == [True, False, False]
 
 

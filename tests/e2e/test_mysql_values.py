@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from seaway.connectors.postgres.writing.copy_data import MANY_ROWS
 from seaway.model.progress import Phase
 from tests.support import mysql_values as values
 from tests.support.mysql import MySqlDatabase
@@ -94,6 +95,28 @@ def test_every_type_arrives_unchanged_whatever_the_time_zones(lab_for, source, t
             session = LENIENT, f"SET binlog_row_image = {image}, time_zone = '-03:30'"
             lab.source.run(*session, *(f"UPDATE {n} SET id = id + 900 WHERE id % 3 = {remainder}" for n in tables))
         lab.source.run(*(f"DELETE FROM {name} WHERE id % 11 = 0" for name in tables))
+        assert_arrived(lab)
+
+
+def test_every_type_arrives_unchanged_in_postgresql_among_many_rows(lab_for):
+    """A table for each, since one column that has no binary form makes its whole table go as text."""
+    lab, random = lab_for("mysql", "postgresql"), Random(1)
+    kinds = [item for family in values.FAMILIES for item in values.types_of(family, random, "mysql", count=3).items()]
+    tables = {f"t{number}": dict([kind]) for number, kind in enumerate(kinds)}
+
+    def insert(first_id):
+        for name, types in tables.items():
+            rows = []
+            while len(rows) < MANY_ROWS:
+                rows += values.rows_of(random, types, first_id + len(rows))
+            lab.source.run(LENIENT, f"INSERT INTO {name} VALUES {', '.join(rows)}")
+
+    with odd_time_zones(lab):
+        lab.source.run(*(values.create(name, types) for name, types in tables.items()))
+        insert(0)
+        lab.submit()
+        assert_arrived(lab)
+        insert(10 * MANY_ROWS)
         assert_arrived(lab)
 
 

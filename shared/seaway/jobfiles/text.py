@@ -1,20 +1,14 @@
 """A file's bytes as text, however it was saved."""
 
-import codecs
 import re
 from pathlib import Path
 
 from seaway.errors import BadInput
+from seaway.formats.byte_order import ENCODINGS_BY_MARK
 from seaway.jobfiles.nodes import Position
 from seaway.jobs.definition import MAX_JOB_BYTES
 
 TYPOGRAPHIC_QUOTES = "\u201c\u201d\u201e\u2018\u2019\u00ab\u00bb\uff02"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _SAVE = "Save the file as plain text in UTF-8."
 
@@ -56,7 +50,7 @@ def typographic_quote(position: Position) -> BadInput:
 
 
 def _encoding(data: bytes) -> str:
-    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
+    if marked := next((name for mark, name in ENCODINGS_BY_MARK.items() if data.startswith(mark)), None):
         return marked
     if data[:2].count(0) == 1:
         return "utf-16-le" if data[0] else "utf-16-be"

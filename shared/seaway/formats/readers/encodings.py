@@ -10,17 +10,11 @@ import pyarrow as pa
 
 from seaway.changes.arrays import text_between
 from seaway.errors import TableFault
+from seaway.formats.byte_order import ENCODINGS_BY_MARK
 from seaway.formats.request import Input, Request
 
 BOM = codecs.BOM_UTF8
 BAD_BYTES_FIX = 'Set `encoding` to the file\'s own, such as "windows-1252" or "GBK"'
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    BOM: "utf-8",
-}
 _OTHER_KINDS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\x1f\x8b\x08": "compressed with gzip",
@@ -44,7 +38,7 @@ def encoding_of(file: Input, declared: str | None) -> str:
             f"{file.name} is not text, but {kind}.",
             "Correct file_format_type, or set compress_codec or archive_compress_codec.",
         )
-    if marked := next((name for mark, name in _MARKS.items() if start.startswith(mark)), None):
+    if marked := next((name for mark, name in ENCODINGS_BY_MARK.items() if start.startswith(mark)), None):
         return marked
     if declared not in (None, "utf-16", "utf-32"):
         return "utf-8" if declared == "utf-8-sig" else str(declared)

@@ -17,6 +17,7 @@ from seaway.connectors.mysql.writing.target import Flavour, Target, TargetName, 
 from seaway.connectors.mysql.writing.tenancy import Tenancy
 from seaway.connectors.protocols import Writer
 from seaway.connectors.relational.admission import APPENDING, Admission, admit, origin
+from seaway.connectors.relational.tampering import check_columns
 from seaway.errors import BadInput
 from seaway.failpoints import Point, failpoint
 from seaway.jobs.placeholders import fill_placeholders
@@ -43,7 +44,7 @@ class Housing:
         """With the table under the target's names for its columns."""
         target = targets.existing_target(connection, self.name(table))
         shaped = naming.on_target(self.options, table, target)
-        targets.check_columns(target, shaped)
+        check_columns(target.name, target.columns, shaped)
         return target, shaped
 
     def flavour(self, connection: Connection) -> Flavour:

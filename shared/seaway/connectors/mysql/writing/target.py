@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 from seaway.connectors.mysql import sql
 from seaway.connectors.mysql.collations import modern_name
 from seaway.connectors.mysql.column_kinds import base_type, labels_in, sizes
-from seaway.errors import TableFault
+from seaway.connectors.relational.tampering import lost_table
 from seaway.model.base import digest
-from seaway.model.tables import TableSchema
 
 if TYPE_CHECKING:
     from seaway.connectors.mysql.connection import Connection
@@ -143,16 +142,8 @@ def describe_target(connection: Connection, name: TargetName) -> Target | None:
 def existing_target(connection: Connection, name: TargetName) -> Target:
     target = describe_target(connection, name)
     if target is None:
-        raise TableFault(f"The target table {name} no longer exists.", "Run `seaway resync` on the job.")
+        raise lost_table(name)
     return target
-
-
-def check_columns(target: Target, table: TableSchema) -> None:
-    if missing := [column.name for column in table.carried if column.name not in target.columns]:
-        raise TableFault(
-            f"The target table {target.name} has lost its column {missing[0]}.",
-            "Let only Seaway alter it, and run `seaway resync` on the job.",
-        )
 
 
 def has_rows(connection: Connection, name: TargetName) -> bool:

@@ -33,6 +33,7 @@ from seaway.connectors.postgres.writing.target import (
 )
 from seaway.connectors.postgres.writing.tenancy import Tenancy, find_tenancy, own_tenancy, tenancies
 from seaway.connectors.protocols import Alteration, FewChanges, Rows, TargetTraits, Writer, Written
+from seaway.connectors.relational.tampering import check_columns
 from seaway.connectors.type_overrides import overridden
 from seaway.errors import BadInput
 from seaway.model.base import digest
@@ -232,7 +233,7 @@ class TableRoute:
 
     def _shaped(self, table: TableSchema, target: Target) -> TableSchema:
         shaped = naming.on_target(self._options, table, target)
-        ddl.check_columns(target, shaped)
+        check_columns(target.name, target.columns, shaped)
         return shaped
 
     def _name(self, table: TableSchema) -> TargetName:

@@ -8,8 +8,7 @@ from typing import Any
 from seaway.connectors.postgres import sql
 from seaway.connectors.postgres.connection import Connection
 from seaway.connectors.postgres.writing.attempts import refusal_of
-from seaway.errors import TableFault
-from seaway.model.tables import TableSchema
+from seaway.connectors.relational.tampering import lost_table
 
 OWN = "Made by Seaway: "  # Starts the comment of an index or a type.
 MAX_NAME_BYTES = 63
@@ -139,16 +138,8 @@ def _target(name: TargetName, found: Sequence[Any]) -> Target:
 def existing_target(connection: Connection, name: TargetName) -> Target:
     target = describe_target(connection, name)
     if target is None:
-        raise TableFault(f"The target table {name} no longer exists.", "Run `seaway resync` on the job.")
+        raise lost_table(name)
     return target
-
-
-def check_columns(target: Target, table: TableSchema) -> None:
-    if missing := [column.name for column in table.carried if column.name not in target.columns]:
-        raise TableFault(
-            f"The target table {target.name} has lost its column {missing[0]}.",
-            "Let only Seaway alter it, and run `seaway resync` on the job.",
-        )
 
 
 def has_rows(connection: Connection, target: Target) -> bool:

@@ -1,0 +1,11 @@
+"""The marks with which a text file may name its encoding. The longer of two that begin alike comes first."""
+
+import codecs
+
+ENCODINGS_BY_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
