@@ -62,12 +62,12 @@ class Step:
     conditions: tuple[Condition, ...] = ()  # On input columns. Every row that goes on meets them all.
     only_conditions: bool = False  # `compute` does nothing but apply them.
     volatile: bool = False  # The same row may give another result next time.
-    steady_rows: bool = False  # Although it is volatile, it makes as many rows of the same row every time.
     dropped_kinds: frozenset[RowKind] = frozenset()  # The runtime leaves out such rows, before `compute`.
     to_inserts: bool = False  # Every output row is an insert.
     derived: Mapping[str, str] = field(default_factory=dict)  # Columns computed from one other alone, null from null.
     marks: Marks | None = None
     recipe: str = ""  # The options that concern this table, if not all do. An update that changes them copies it again.
+    steady_rows: bool = False  # Even if it is `volatile`, it makes as many rows of the same row every time.
 
 
 class Transform(Protocol):
