@@ -101,7 +101,13 @@ def _costs(results: Results) -> Any:
 
 
 def _figures(results: Results) -> list[tuple[str, Figure]]:
-    return [(name, figure) for name, each in results.items() for result in each for figure in result.figures]
+    """A benchmark's several results differ in their size, with which their titles end."""
+    return [
+        (f"{name}, {result.title.rpartition(', ')[2]}" if len(each) > 1 else name, figure)
+        for name, each in results.items()
+        for result in each
+        for figure in result.figures
+    ]
 
 
 def _chart(rows: int) -> Any:
