@@ -63,6 +63,7 @@ class Audit:
         for status in self._client.wait_all(["bank", "lake", *filter(None, [self._copy])], RECOVERY_S):
             state = JobState.RUNNING if status.streaming else JobState.FINISHED
             assert status.state is state, f"A person is needed: {status}"
+            _expect_no_missing_row(status)
             assert all(table.state is not Phase.PAUSED for table in status.tables), f"A person is needed: {status}"
         self._stage.fleet.start(detached=False)
         self._stage.kafka.await_in_sync()
@@ -97,6 +98,13 @@ class Audit:
         loads += [self._replicas[table].generations for table in STEADY_TABLES]
         self._loads = self._loads or loads
         assert loads == self._loads, "A table was copied again."
+
+
+def _expect_no_missing_row(status):
+    """A deletion that was applied twice can stop its table before the comparison comes to it."""
+    for table in status.tables:
+        if table.problem and "lacks a row" in table.problem.cause:
+            raise WrongRows(f"The target's {table.name} lacks a row, as the job itself found: {status}")
 
 
 def _rows(database, table):

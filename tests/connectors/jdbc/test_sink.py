@@ -63,7 +63,7 @@ def test_a_value_that_the_target_would_change_is_refused(settings, request, name
 
 def test_unique_index_on_a_computed_column_becomes_a_plain_one(settings, h2, sqlite):
     h2.run("CREATE TABLE t(id INT PRIMARY KEY, v INT UNIQUE); INSERT INTO t VALUES (1, 1), (2, -1)")
-    transform = {"plugin_name": "Sql", "query": "select id, abs(v) as v from t"}
+    transform = {"plugin_name": "Sql", "query": "select ID, abs(V) as V from t"}
     run_job({"source": [h2.block(table_path="t")], "transform": [transform], "sink": [sqlite.block()]}, settings, "job")
     assert sqlite.rows("SELECT * FROM t ORDER BY id") == [(1, 1), (2, 1)]
 
