@@ -59,10 +59,7 @@ class Capture:
 
     def poll(self):
         for packet in self.log.poll():
-            ids = {"topic_id": "topic", "log_id": "log", "server_id": "server", "sequence": 1, "previous": None}
-            frame = Frame(kind=FrameKind.DATA, position=packet.position, schemas=packet.schemas, **ids)
-            self.frames += [stored.frame for stored in assemble(enumerate(to_records(frame, packet.payload)))]
-            self.position = packet.position
+            self._keep(packet)
         self.position = self.log.idle_position() or self.position
         return self.position
 
@@ -73,13 +70,23 @@ class Capture:
             self.log.acknowledge(self.position)
 
     def read_half(self):
-        wait_for(lambda: self.poll().open_transaction)
+        """Stops at the first packet inside a transaction, though a poll may have given all. Needs a restart after."""
+        while not self.position.open_transaction:
+            for packet in wait_for(self.log.poll):
+                if not self.position.open_transaction:
+                    self._keep(packet)
 
     def assert_has_all_of(self, database):
         self.read()
         batches = [batch for _, batch in self.source.decode(self.frames, {self.table.id: self.table}, {})]
         captured = sorted(int(n) for batch in batches for n in batch.after["n"].to_pylist())
         assert captured == [n for (n,) in database.rows("SELECT n FROM marks ORDER BY n")]
+
+    def _keep(self, packet):
+        ids = {"topic_id": "topic", "log_id": "log", "server_id": "server", "sequence": 1, "previous": None}
+        frame = Frame(kind=FrameKind.DATA, position=packet.position, schemas=packet.schemas, **ids)
+        self.frames += [stored.frame for stored in assemble(enumerate(to_records(frame, packet.payload)))]
+        self.position = packet.position
 
 
 @pytest.fixture
