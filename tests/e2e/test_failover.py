@@ -7,6 +7,7 @@ import random
 import pytest
 
 from seaway.model.progress import Phase
+from seaway.verify.lookup import PAGE_KEYS
 from tests.support.background import repeating
 from tests.support.errands import outcome
 from tests.support.proxy import Proxy
@@ -226,7 +227,9 @@ def test_a_repair_that_read_a_lost_transaction_is_made_again(own, lab_for):
     submit(lab, url_of(primary, standby))
     lab.settle()
     await_synchronised(primary, standby)
-    lab.target.run("UPDATE urns SET note = 'wrong' WHERE id = 1; INSERT INTO urns VALUES (-1, 0, 'surplus')")
+    lab.target.run("UPDATE urns SET note = 'wrong' WHERE id = 1")
+    # The stream takes a step after each page of deletes, and so has applied its change before that row is repaired.
+    lab.target.run(f"INSERT INTO urns SELECT -n, 0, 'surplus' FROM generate_series(1, {4 * PAGE_KEYS}) n")
     note = "SELECT note FROM urns WHERE id = 1"
     with contextlib.ExitStack() as thawing:
         with lab.target.gate("urns", on="DELETE", deferred=True):  # The rows are judged, and deletes go first.
