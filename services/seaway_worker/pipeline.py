@@ -57,14 +57,20 @@ async def carry_out(worker: Worker, plan: PipelinePlan, epoch: int, reporter: Re
         _log.info("Pipeline %s has a newer owner.", plan.id)
     except SeawayError as error:
         _log.error("Pipeline %s failed. %s", plan.id, error)
-        reporter.fail(Problem.of(error))
+        await _fail(worker, reporter, Problem.of(error))
     except Exception as error:  # A connector's fault must not stop every other job.
         _log.exception("Pipeline %s failed.", plan.id)
         cause = f"The pipeline met an unexpected {type(error).__name__}."
-        reporter.fail(Problem(cause=cause, fix="See the worker's log, then run `seaway resume`."))
+        await _fail(worker, reporter, Problem(cause=cause, fix="See the worker's log, then run `seaway resume`."))
     finally:
         reporter.close()
         worker.lanes.leave(plan)
+
+
+async def _fail(worker: Worker, reporter: Reporter, problem: Problem) -> None:
+    """If the cause is the death of Spark's JVM, nothing is reported, and the next worker carries on."""
+    await worker.spark.wait_if_dying()
+    reporter.fail(problem)
 
 
 def _turn_to_start(worker: Worker, plan: PipelinePlan) -> AbstractAsyncContextManager[None]:

@@ -35,6 +35,7 @@ from seaway_worker.engine.task_slots import Stay, TaskSlots
 
 _COUNT_SLOTS_S = 1
 _NO_EXECUTOR_NOTICE_S = 30
+_JVM_END_S = 10
 _SPARK_ERRORS = (Py4JError, PySparkException, OSError, EOFError)  # The last two when the JVM dies.
 _log = logging.getLogger(__name__)
 
@@ -82,6 +83,15 @@ class Spark:
             return result
 
         return await self._submit(description, stay, job)
+
+    async def wait_if_dying(self) -> None:
+        """Calls into a JVM that was killed fail a moment before its end is seen, which then ends this process."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_JVM_END_S):
+                try:
+                    await asyncio.to_thread(lambda: self.context.version)
+                except _SPARK_ERRORS:
+                    await asyncio.Event().wait()
 
     @functools.cached_property
     def _session(self) -> SparkSession:
