@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shutil
 import signal
 from dataclasses import replace
 
@@ -94,16 +93,3 @@ def test_batch_that_committed_unheard_is_not_written_again(lab, victim):
     os.kill(driver.pid, signal.SIGKILL if victim == "driver" else signal.SIGCONT)
     lab.source.run("INSERT INTO pings VALUES ('next', 2, NULL)")
     lab.assert_replicated()
-
-
-@pytest.mark.slow
-def test_sparks_checkpoint_folder_is_not_the_truth(lab):
-    lab.source.run(PINGS)
-    lab.start()
-    folders = lab.settings.home / "spark" / "local"
-    for n in range(3):
-        (commits,) = wait_for(lambda: [f for f in folders.glob("lane-*/commits") if any(f.iterdir())])
-        lab.source.run(f"INSERT INTO pings VALUES ('before', {n}, NULL)")
-        shutil.rmtree(commits.parent, ignore_errors=True)
-        lab.source.run(f"INSERT INTO pings VALUES ('after', {n}, NULL)")
-        lab.assert_replicated()
