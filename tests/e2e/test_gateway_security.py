@@ -37,6 +37,7 @@ def test_the_local_gateway_listens_only_on_loopback(cluster, gateway):
     ],
 )
 def test_another_site_can_neither_submit_nor_read(gateway, headers):
+    wait_for(lambda: not gateway.ask("GET", "/api/v1/jobs").json()["total"])  # It hears of deletions a moment later.
     gateway.ask("POST", "/submit-job", 403, headers | {"Content-Type": "text/plain"}, data=json.dumps(fake_job()))
     assert "Access-Control-Allow-Origin" not in gateway.ask("GET", "/api/v1/jobs", 403, headers).headers
     assert gateway.ask("GET", "/api/v1/jobs", headers={"Origin": gateway.url}).json()["total"] == 0
