@@ -98,6 +98,7 @@ def test_every_type_arrives_unchanged_whatever_the_time_zones(lab_for, source, t
         assert_arrived(lab)
 
 
+@pytest.mark.slow
 def test_every_type_arrives_unchanged_in_postgresql_among_many_rows(lab_for):
     """A table for each, since one column that has no binary form makes its whole table go as text."""
     lab, random = lab_for("mysql", "postgresql"), Random(1)
