@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from seaway.errors import BadInput
-from seaway.formats.byte_order import ENCODINGS_BY_MARK
+from seaway.formats.byte_order import marked_encoding
 from seaway.jobfiles.nodes import Position
 from seaway.jobs.definition import MAX_JOB_BYTES
 
@@ -50,7 +50,7 @@ def typographic_quote(position: Position) -> BadInput:
 
 
 def _encoding(data: bytes) -> str:
-    if marked := next((name for mark, name in ENCODINGS_BY_MARK.items() if data.startswith(mark)), None):
+    if marked := marked_encoding(data):
         return marked
     if data[:2].count(0) == 1:
         return "utf-16-le" if data[0] else "utf-16-be"

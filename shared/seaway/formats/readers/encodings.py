@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from seaway.changes.arrays import text_between
 from seaway.errors import TableFault
-from seaway.formats.byte_order import ENCODINGS_BY_MARK
+from seaway.formats.byte_order import marked_encoding
 from seaway.formats.request import Input, Request
 
 BOM = codecs.BOM_UTF8
@@ -38,7 +38,7 @@ def encoding_of(file: Input, declared: str | None) -> str:
             f"{file.name} is not text, but {kind}.",
             "Correct file_format_type, or set compress_codec or archive_compress_codec.",
         )
-    if marked := next((name for mark, name in ENCODINGS_BY_MARK.items() if start.startswith(mark)), None):
+    if marked := marked_encoding(start):
         return marked
     if declared not in (None, "utf-16", "utf-32"):
         return "utf-8" if declared == "utf-8-sig" else str(declared)
